@@ -1,0 +1,1 @@
+"""The `prosodykit` command: one file a subcommand, which parses, calls one library function and prints."""

@@ -1,0 +1,36 @@
+"""The command group. Subcommands import the library only when they run, which keeps `--help` quick."""
+
+from typing import Any
+
+import click
+
+from prosodykit import __version__
+from prosodykit.errors import ProsodyError, UsageError
+from prosodykit_cli.estimate import estimate
+from prosodykit_cli.example import example
+from prosodykit_cli.extract import extract
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UsageError as error:
+            raise click.UsageError(str(error)) from error
+        except ProsodyError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=_Group, commands=[example, extract, estimate], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__)
+def main() -> None:
+    """Turn speech into word-level prosody tables, and measure what prosody tells.
+
+    \b
+    Example:
+      prosodykit example corpus/
+      prosodykit extract corpus/ out.parquet
+      prosodykit estimate --feature pause --target syntax
+    """
