@@ -1,0 +1,68 @@
+"""How many syllables a written word has."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from prosodykit.corpus.align.lexicon import look_up
+from prosodykit.corpus.align.readings import plain, readings
+
+_IDEOGRAPH_OR_KANA = re.compile(
+    r"[\u3400-\u9fff\uac00-\ud7a3]|(?![ぁぃぅぇぉゃゅょっんァィゥェォャュョッン])[ぁ-ゖァ-ヺ]"
+)
+# The Brahmic scripts share one layout: a vowel letter, or a consonant with no virama after it, is a syllable.
+_BRAHMIC_BLOCKS = range(0x900, 0xD80, 0x80)
+_AKSHARA = re.compile(
+    "[{}](?![{}])".format(
+        "".join(f"{chr(block + 0x05)}-{chr(block + 0x39)}" for block in _BRAHMIC_BLOCKS),
+        "".join(chr(block + 0x4D) for block in _BRAHMIC_BLOCKS),
+    )
+)
+_ABJAD_LETTER = re.compile(r"[\u05d0-\u05ea\u0621-\u064a]")
+_NUCLEUS = re.compile(r"[aeiouyæøœıəɛɔ]+|[αεηιουω]+|[аеиоуыэюяієъ]")
+_SILENT_E = re.compile(
+    r"[aeiouy][^aeiouy]*?"
+    r"(?:(?:[^aeiouyl]|(?<=[aeiouylr])l|[gq]u)e(?:ly|ful|less|ment|ness|'s)?"
+    r"|(?:[^aeiouylscxzgh]|(?<=[aeiouylr])l|th|[gq]u)es"
+    r"|(?:[^aeiouyltd]|(?<=[aeiouylr])l|[gq]u)ed)$"
+)
+_EXTRA_SYLLABLE = re.compile(
+    r"(?<![cgst])i(?=[ao])(?!on)|i(?=u|ate|e(?:r|st)$)|(?<![gq])u(?=[ao])|(?<!g)e(?=o(?![up]))|[aeiouy](?=ing)"
+    r"|[aeiou]y(?=[aiou](?!ng)|er)|(?<=[^aeiou])y(?=[ao])|(?:s|th)ms?$|^mc|[sxz]'s$|[^aeiou]n't$"
+)
+
+
+@lru_cache(maxsize=1 << 16)
+def count_syllables(word: str, *, english: bool = True) -> int:
+    """The syllables in `word`, at least 1.
+
+    An English word is looked up in the CMU dictionary, after numbers and abbreviations are spelled out. Other words
+    are counted from their vowel letters. Pass `english=False` for text in another language, where "come" has two.
+    """
+    spoken = readings(word) if english else []
+    if spoken:
+        return max(1, sum(map(_english, spoken[0])))
+    return max(1, _any_language(word))
+
+
+def _english(word: str) -> int:
+    known = look_up(word)
+    return sum(phone[0] in "AEIOU" for phone in known[0].split()) if known else by_english_spelling(word)
+
+
+def by_english_spelling(word: str) -> int:
+    """The count for a lower-case word that the dictionary lacks."""
+    return max(1, len(_NUCLEUS.findall(word)) + len(_EXTRA_SYLLABLE.findall(word)) - bool(_SILENT_E.search(word)))
+
+
+def _any_language(word: str) -> int:
+    composed = unicodedata.normalize("NFKC", word).lower()
+    return (
+        len(_IDEOGRAPH_OR_KANA.findall(composed))
+        + len(_AKSHARA.findall(composed))
+        # These scripts leave most vowels unwritten, and spend about two letters on a syllable.
+        + len(_ABJAD_LETTER.findall(composed)) // 2
+        + len(_NUCLEUS.findall(plain(composed.replace("й", "").replace("ï", "-i").replace("ë", "-e"))))
+        # A number's name is not known here, and most languages spend a syllable or two on each digit.
+        + 3 * sum(map(str.isdigit, composed)) // 2
+    )
