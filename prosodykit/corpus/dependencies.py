@@ -10,7 +10,7 @@ from prosodykit.errors import ProsodyError
 
 PUNCTUATION = "PUNCT"
 
-_SUBJECTS = ("nsubj", "csubj", "subj")
+_SUBJECTS = ("nsubj", "csubj", "subj", "sb")
 # Universal tags, then Penn Treebank tags.
 _HEADS = {
     "NP": "NOUN PROPN PRON NUM DET NN NNS NNP NNPS PRP PRP$ WP CD DT WDT EX",

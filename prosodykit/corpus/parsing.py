@@ -1,0 +1,98 @@
+"""Trees for texts that came without them. Each distinct text is parsed once, and kept in one cache file a parser."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from joblib import Parallel, cpu_count, delayed
+
+from prosodykit.cache import cache_entry
+from prosodykit.corpus.align.language import english_evidence
+from prosodykit.corpus.parsers import STANZA, Parser, find_parser, parse_batch
+from prosodykit.corpus.trees import letters
+from prosodykit.errors import ProsodyError
+from prosodykit.progress import SILENT, Progress
+
+DEFAULT_PARSER = "en_core_web_sm"
+
+# Raise it when the rule that makes phrase structure changes.
+_RULE_VERSION = "1"
+_CHUNK_TEXTS = 512
+# A worker spends seconds loading its model, so it needs this much text to pay its way.
+_CHARACTERS_PER_WORKER = 200_000
+_MOST_WORKERS = 8
+# In an English corpus a text needs this much evidence against it. In a mixed one it gets no benefit of the doubt.
+_FOREIGN_NATS = -9.0
+_MIXED_SHARE = 0.02
+
+
+def parse_texts(
+    texts: Sequence[str], *, parser: str | None = None, progress: Progress = SILENT
+) -> tuple[list[str], str]:
+    """A bracketed tree for each of `texts`, and the name of the parser that made them.
+
+    `parser` is a spaCy model's name or folder, or "stanza". The leaves of a tree spell its text. The tree is empty
+    ("") for a text with no words, and for one that is not English when the parser is.
+    """
+    tidy = [" ".join(text.split()) for text in texts]
+    distinct = [text for text in dict.fromkeys(tidy) if letters(text)]
+    if parser is None:
+        # Checking first spares a download that would be of no use.
+        distinct = _english_only(distinct, progress)
+    found = find_parser(parser or DEFAULT_PARSER, progress)
+    if parser is not None and found.language == "en":
+        distinct = _english_only(distinct, progress)
+    trees = _cached_trees(distinct, found, progress)
+    return [trees.get(text, "") for text in tidy], found.source
+
+
+def _english_only(texts: list[str], progress: Progress) -> list[str]:
+    evidence = [english_evidence(text) for text in texts]
+    is_mixed = sum(nats < _FOREIGN_NATS for nats in evidence) > _MIXED_SHARE * len(texts)
+    least = 0.0 if is_mixed else _FOREIGN_NATS
+    english = [text for text, nats in zip(texts, evidence, strict=True) if nats >= least]
+    if sum(evidence) >= 0 and len(english) == len(texts):
+        return texts
+    worst = min(zip(evidence, texts, strict=True))[1][:80]
+    if sum(evidence) < 0:
+        raise ProsodyError(
+            f'The text is not English ("{worst}"), and the parser is. '
+            "Give --parser a spaCy model for its language, such as de_core_news_sm, or supply trees."
+        )
+    progress.say(f'{len(texts) - len(english):,} of {len(texts):,} texts are not English and get no tree: "{worst}"')
+    return english
+
+
+def _cached_trees(texts: list[str], parser: Parser, progress: Progress) -> dict[str, str]:
+    path = cache_entry("trees", parser.key, _RULE_VERSION, suffix=".sqlite")
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as store:
+            store.execute("CREATE TABLE IF NOT EXISTS trees (text TEXT PRIMARY KEY, tree TEXT)")
+            trees: dict[str, str] = {}
+            for text in texts:
+                trees.update(store.execute("SELECT text, tree FROM trees WHERE text = ?", (text,)))
+            # Each chunk is saved as it comes, so an interrupted run resumes.
+            for parsed in _parse([text for text in texts if text not in trees], parser, progress):
+                with store:
+                    store.executemany("INSERT OR REPLACE INTO trees VALUES (?, ?)", parsed.items())
+                trees.update(parsed)
+            return trees
+    except sqlite3.Error as error:
+        raise ProsodyError(
+            f"The cache of trees {path} cannot be used: {error}. Delete it, or set PROSODYKIT_CACHE to a local folder."
+        ) from error
+
+
+def _parse(texts: list[str], parser: Parser, progress: Progress) -> Iterator[dict[str, str]]:
+    if not texts:
+        return
+    size = sum(map(len, texts))
+    progress.start("Parsing", size)
+    # The parser steps through a batch together, so texts of like length waste the fewest steps.
+    texts = sorted(texts, key=len)
+    chunks = [texts[start : start + _CHUNK_TEXTS] for start in range(0, len(texts), _CHUNK_TEXTS)]
+    workers = 1 if parser.name == STANZA else max(1, min(cpu_count(), _MOST_WORKERS, size // _CHARACTERS_PER_WORKER))
+    results = Parallel(workers, return_as="generator")(delayed(parse_batch)(parser, chunk) for chunk in chunks)
+    for chunk, trees in zip(chunks, results, strict=True):
+        progress.advance(sum(map(len, chunk)))
+        yield dict(zip(chunk, trees, strict=True))
