@@ -1,26 +1,99 @@
-"""Times for the words of a transcript, and transcripts for bare audio. Audio is mono, at 16 kHz, within ±1."""
+"""Times for the words of a transcript, and transcripts for bare audio (docs/alignment.md).
 
+Audio is mono floats at 16 kHz. Times are in seconds, on a 10 ms grid. Results are cached by content and settings.
+"""
+
+import json
 from collections.abc import Sequence
 
 import numpy as np
 
+from prosodykit.cache import cache_entry
 from prosodykit.corpus.align.language import is_english
+from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db
+from prosodykit.corpus.align.models import model_key
+from prosodykit.corpus.align.readings import is_annotation
+from prosodykit.corpus.trees import letters
+from prosodykit.errors import ProsodyError
+from prosodykit.files import atomic
 
 __all__ = ["align_words", "is_english", "transcribe"]
+
+# Raise it when a change would give other times or transcripts.
+_METHOD_VERSION = "1"
+_SHORTEST_FRAMES = 8
+_LEAST_TIMED_SHARE = 2 / 3
+_LEAST_COVERED_SHARE = 0.6
+_REMEDY = "Check that the two belong together, and that the transcript is complete."
 
 
 def align_words(
     samples_16k: np.ndarray, words: Sequence[str], *, model: str | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's start and end in seconds, NaN where it got no time."""
-    from prosodykit.corpus.align import sphinx
+    """Each word's start and end, with a gap wherever the speaker pauses. NaN where a word got no time.
 
-    starts_s, ends_s = sphinx.align(samples_16k, words)
-    return starts_s, ends_s
+    English needs no `model`. Other languages need a wav2vec2 CTC model's name or folder. Raises `ProsodyError` if the
+    words do not fit the audio.
+    """
+    samples = _checked(samples_16k)
+    aligner = model_key(model) if model else "pocketsphinx"
+    entry = cache_entry("alignments", samples.data, json.dumps(list(words)), aligner, _METHOD_VERSION, suffix=".f8")
+    times = np.fromfile(entry, "<f8") if entry.is_file() else np.empty(0)
+    if times.size != 2 * len(words):
+        times = _align(samples, words, model).round(2)
+        with atomic(entry) as draft:
+            times.astype("<f8").tofile(draft)
+    times = times.reshape(2, -1)
+    _check_fit(times, samples, words)
+    return times[0], times[1]
 
 
 def transcribe(samples_16k: np.ndarray, model: str) -> str:
-    """What the Whisper model `model` hears."""
-    from prosodykit.corpus.align import whisper
+    """The punctuated text that the Whisper model `model`, a name or a folder, hears. Empty for silence."""
+    from prosodykit.corpus.align.whisper import recognise
 
-    return whisper.recognise(samples_16k, model)
+    samples = _checked(samples_16k)
+    entry = cache_entry("transcripts", samples.data, model_key(model), _METHOD_VERSION, suffix=".txt")
+    if not entry.is_file():
+        text = recognise(samples, model)
+        with atomic(entry) as draft:
+            draft.write_bytes(text.encode())
+    return entry.read_bytes().decode()
+
+
+def _checked(samples: np.ndarray) -> np.ndarray:
+    samples = np.ascontiguousarray(samples, dtype=np.float32)
+    if samples.ndim != 1 or not np.isfinite(samples).all():
+        raise ProsodyError("the audio is not one channel of finite samples. Mix it to mono, or export it again.")
+    return samples
+
+
+def _align(samples: np.ndarray, words: Sequence[str], model: str | None) -> np.ndarray:
+    if len(samples) < _SHORTEST_FRAMES * HOP or not samples.any():
+        raise ProsodyError(f"the audio is silent or empty, but its transcript has words. {_REMEDY}")
+    if model:
+        from prosodykit.corpus.align import ctc
+
+        return ctc.align(samples, words, model)
+    from prosodykit.corpus.align import sphinx
+
+    return sphinx.align(samples, words)
+
+
+def _check_fit(times: np.ndarray, samples: np.ndarray, words: Sequence[str]) -> None:
+    """Most of the words must be in the audio, and most of the audio's speech in the words."""
+    spoken = sum(bool(letters(word)) and not is_annotation(word) for word in words)
+    if not spoken:
+        return
+    timed = times[:, ~np.isnan(times[0])]
+    if timed.shape[1] < _LEAST_TIMED_SHARE * spoken:
+        raise ProsodyError(
+            f"the transcript does not fit the audio: {timed.shape[1]:,} of its {spoken:,} words were found. {_REMEDY}"
+        )
+    levels = levels_db(samples)
+    covered = np.zeros(len(levels), dtype=bool)
+    for start, end in np.round(timed.T / FRAME_S).astype(int):
+        covered[start:end] = True
+    share = covered[levels >= np.percentile(levels[covered], 60)].mean()
+    if share < _LEAST_COVERED_SHARE:
+        raise ProsodyError(f"the transcript does not fit the audio: it covers {share:.0%} of the speech. {_REMEDY}")

@@ -12,7 +12,9 @@ from typing import Any
 from prosodykit.corpus.align.lexicon import look_up, model_folder
 from prosodykit.corpus.align.readings import plain
 
-_WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*|[.!?]")
+_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*|[.!?]")
+# The language model has seen few of these, and every language has them.
+_HESITATION = re.compile(r"[aeou]+h+m*|u+m+|erm|huh|[hm]{2,}")
 # What one letter, or the end of the word, costs in an unknown language.
 _NATS_PER_LETTER = 2.2
 # No one word decides: loanwords and misspellings occur in every language.
@@ -30,7 +32,7 @@ def english_evidence(text: str) -> float:
     """The log odds, roughly in nats, that `text` is English."""
     total, opens_sentence = 0.0, True
     for word in _WORD.findall(text.replace("’", "'")):
-        if word.isalpha() or "'" in word:
+        if word not in ".!?":
             evidence = _word_evidence(word.lower())
             # A name says little about the language around it.
             total += evidence / (2 if opens_sentence else 4) if word.istitle() and evidence < 0 else evidence
@@ -47,6 +49,10 @@ def _language_model() -> Any:
 
 @lru_cache(maxsize=1 << 16)
 def _word_evidence(word: str) -> float:
+    if "-" in word:
+        return max(map(_word_evidence, word.split("-")))
+    if _HESITATION.fullmatch(word):
+        return 0.0
     if not word.isascii():
         # A run of ideographs is many words.
         return -_MOST_NATS * (1 if plain(word).isascii() else max(1, len(word) / 3))

@@ -46,6 +46,7 @@ _ROMAN = {
 _LATIN = str.maketrans(
     {"’": "'", "ʼ": "'", "⁄": "/", "ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L"}
 )
+_ANNOTATION = re.compile(r"[\[<{].*[\]>}][.,;:!?]*")
 _PIECE = re.compile(
     r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?![0-9])"
     r"|(?P<fraction>(?:1/2|1/4|3/4)(?![0-9/]))"
@@ -62,11 +63,18 @@ def plain(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)).translate(_LATIN)
 
 
+def is_annotation(token: str) -> bool:
+    """Whether `token` is a transcriber's note, such as [laughter] or <unk>, and not a word to pronounce."""
+    return bool(_ANNOTATION.fullmatch(token))
+
+
 def readings(token: str) -> list[Reading]:
     """The likely readings of `token` as lower-case words, the likeliest first. A letter's name is written "b.".
 
-    Empty for punctuation and for other scripts.
+    Empty for punctuation, for annotations and for other scripts.
     """
+    if is_annotation(token):
+        return []
     token = plain(token)
     bare = token.lower().strip('.,;:!?"()[]“”')
     if bare in _ABBREVIATIONS:

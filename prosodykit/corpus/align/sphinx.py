@@ -1,72 +1,135 @@
-"""English forced alignment with pocketsphinx."""
+"""English forced alignment with pocketsphinx: a clip in one pass, a long recording window by window."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 import numpy as np
+import soxr
 
-from prosodykit.corpus.align.pronounce import pronunciations
+from prosodykit.corpus.align.decoder import PLACED, decode
+from prosodykit.corpus.align.fit import beats_decoys, in_doubt, mean_cost
+from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db, runs
+from prosodykit.corpus.align.models import SAMPLE_RATE
 from prosodykit.corpus.align.readings import Reading, readings
-from prosodykit.errors import ProsodyError
 
-OPTIONS: dict[str, Any] = {}
+# Costs, in nats a frame. Clear speech costs about 1.3, and a wrong transcript 4 or more.
+_SURE_COST = 3.0
+_WORD_COST = 3.5
+_WINDOW_COST = 4.0
+_WORST_COST = 4.8
+# Slowing a high or shouted voice brings its pitch and formants nearer to those the model knows.
+_SLOWINGS = (1.15, 1.3)
 
+# In frames.
+_CLIP = 3000
+_WINDOW = 2000
+_WINDOW_MARGIN = 100
+_PROBE = 400
+_KEPT_SILENCE = 40
+# A frame's features look at 26 ms from its start and at the frames on each side, which places edges this early.
+_LAG = 2
 
-@cache
-def _decoder() -> Any:
-    from pocketsphinx import Decoder
-
-    return Decoder(
-        **(
-            {
-                "lm": None,
-                "dict": None,
-                "loglevel": "FATAL",
-                "bestpath": False,
-                "fsgusealtpron": False,
-                "beam": 1e-100,
-                "pbeam": 1e-100,
-                "wbeam": 1e-80,
-            }
-            | OPTIONS
-        )
-    )
-
-
-def decode(samples: np.ndarray, tokens: Sequence[list[Reading]]) -> list[Any]:
-    decoder = _decoder()
-    arcs = []
-    states = len(tokens) + 1
-    for index, ways in enumerate(tokens):
-        for way in ways:
-            chain = [index, *range(states, states + len(way) - 1), index + 1]
-            states += len(way) - 1
-            for word, source, target in zip(way, chain, chain[1:], strict=False):
-                for phones in pronunciations(word):
-                    name = f"{index % 2}{phones.replace(' ', '_')}"
-                    if decoder.lookup_word(name) is None:
-                        decoder.add_word(name, phones, False)
-                    arcs.append((source, target, 1.0, name))
-    decoder.add_fsg("text", decoder.create_fsg("text", 0, len(tokens), arcs))
-    decoder.activate_search("text")
-    decoder.reinit_feat()
-    decoder.start_utt()
-    decoder.process_raw((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes(), full_utt=True)
-    decoder.end_utt()
-    return list(decoder.seg() or [])
+_TOKENS_PER_WINDOW = 140
+_TOKENS_PER_PROBE = 300
+_ANCHOR_TOKENS = 8
+_SILENCE_BELOW_PEAK_DB = 42
 
 
 def align(samples: np.ndarray, words: Sequence[str]) -> np.ndarray:
+    """Starts and ends in seconds, [2, words]. NaN for a word that cannot be read aloud or was not found."""
     times = np.full((2, len(words)), np.nan)
-    spoken = [(index, ways) for index, word in enumerate(words) if (ways := readings(word))]
-    token = -1
-    for segment in decode(samples, [ways for _, ways in spoken]):
-        if segment.word[0] in "01":
-            if int(segment.word[0]) != token % 2:
-                token += 1
-                times[0, spoken[token][0]] = segment.start_frame / 100
-            times[1, spoken[token][0]] = (segment.end_frame + 1) / 100
-    if token + 1 < len(spoken):
-        raise ProsodyError("the transcript does not fit the audio. Check that the two belong together.")
+    spoken = {index: ways for index, word in enumerate(words) if (ways := readings(word))}
+    if not spoken:
+        return times
+    tokens = list(spoken.values())
+    kept = _frames_to_keep(samples)
+    short = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)[kept].ravel()
+    placed = _align_clip(short, tokens) if len(kept) <= _CLIP else _align_long(short, tokens)
+
+    edges = np.array([placed["start"], placed["stop"]])
+    edges = np.where(edges > 0, np.minimum(edges + _LAG, len(kept)), 0)
+    timed = np.array(list(spoken))[placed["token"]]
+    times[:, timed] = np.array([kept[np.minimum(edges[0], len(kept) - 1)], kept[edges[1] - 1] + 1]) * FRAME_S
     return times
+
+
+def _frames_to_keep(samples: np.ndarray) -> np.ndarray:
+    """All but the middle of each long silence, which would skew the cepstral mean and waste time."""
+    levels = levels_db(samples)
+    keep = np.ones(len(levels), dtype=bool)
+    for start, stop in runs(levels < np.percentile(levels, 99) - _SILENCE_BELOW_PEAK_DB):
+        keep[start + _KEPT_SILENCE : max(0, stop - _KEPT_SILENCE)] = False
+    return np.flatnonzero(keep)
+
+
+def _align_clip(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
+    placed = _whole(samples, tokens)
+    if mean_cost(placed) > _SURE_COST:
+        heard = {slowing: soxr.resample(samples, SAMPLE_RATE, SAMPLE_RATE * slowing) for slowing in _SLOWINGS}
+        tries = {1.0: placed} | {slowing: _whole(slowed, tokens) for slowing, slowed in heard.items()}
+        slowing = min(tries, key=lambda slowing: mean_cost(tries[slowing]))
+        placed = tries[slowing]
+        spoken = tuple(word for row in placed for word in tokens[row["token"]][row["reading"]])
+        if mean_cost(placed) > _WORST_COST or not beats_decoys(heard.get(slowing, samples), spoken):
+            return placed[:0]
+        for edge in ("start", "stop"):
+            placed[edge] = np.round(placed[edge] / slowing)
+        placed["cost"] /= slowing
+    # A hard voice raises the cost of every word, so the limit follows the words that fit best.
+    typical = np.percentile(placed["cost"] / (placed["stop"] - placed["start"]), 25)
+    return placed[~in_doubt(placed, max(_WORD_COST, 2.5 * typical))]
+
+
+def _whole(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
+    # No word is shorter than three frames.
+    if 3 * len(tokens) * HOP > len(samples):
+        return np.empty(0, PLACED)
+    placed = decode(samples, tokens)
+    return placed if len(placed) == len(tokens) else placed[:0]
+
+
+def _align_long(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
+    """Each window starts where the words of the one before stop being sure."""
+    found = [np.empty(0, PLACED)]
+    frame = token = 0
+    while token < len(tokens) and (frame + _WINDOW_MARGIN // 4) * HOP < len(samples):
+        placed = _sure_words(samples, tokens, frame, token, _WINDOW)
+        # With nothing to go on, a few words can fit by chance.
+        if len(placed) < min(3, len(tokens) - token):
+            placed = _find_place(samples, tokens, frame, token)
+            if not len(placed):
+                break
+        found.append(placed)
+        frame, token = placed["stop"][-1], placed["token"][-1] + 1
+    return np.concatenate(found)
+
+
+def _sure_words(samples: np.ndarray, tokens: list[list[Reading]], frame: int, token: int, length: int) -> np.ndarray:
+    """The words that follow from `frame` and `token`, up to the first doubt or to a pause late in the window."""
+    placed = decode(samples[frame * HOP : (frame + length) * HOP], tokens[token:][:_TOKENS_PER_WINDOW], any_end=True)
+    doubted = in_doubt(placed, _WINDOW_COST)
+    if doubted.any():
+        # The word before a doubt may have been stretched into it.
+        placed = placed[: max(0, doubted.argmax() - 1)]
+    elif (frame + length) * HOP < len(samples):
+        sure = np.count_nonzero(placed["stop"] <= length - _WINDOW_MARGIN)
+        pauses = np.flatnonzero(placed["start"][1:] > placed["stop"][:-1]) + 1
+        late = pauses[(pauses <= sure) & (pauses > 0.8 * sure)]
+        placed = placed[: late[-1] if len(late) else sure]
+    placed["token"] += token
+    placed["start"] += frame
+    placed["stop"] += frame
+    return placed if mean_cost(placed) <= _WINDOW_COST else placed[:0]
+
+
+def _find_place(samples: np.ndarray, tokens: list[list[Reading]], frame: int, token: int) -> np.ndarray:
+    """The first sure words after speech that the transcript lacks, or after text that was not spoken."""
+    ahead = tokens[token : token + _TOKENS_PER_PROBE]
+    for start in range(frame, len(samples) // HOP - _WINDOW_MARGIN, _PROBE // 2):
+        guess = decode(samples[start * HOP : (start + _PROBE) * HOP], ahead, any_start=True, any_end=True)
+        if len(guess) > 1:
+            # The probe may open in the middle of its first word.
+            first = token + guess["token"][1]
+            placed = _sure_words(samples, tokens, start + guess["stop"][0], first, 2 * _PROBE)
+            if len(placed) >= min(_ANCHOR_TOKENS, max(4, len(tokens) - first)) and mean_cost(placed) <= _SURE_COST:
+                return placed
+    return np.empty(0, PLACED)
