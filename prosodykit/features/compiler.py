@@ -1,0 +1,110 @@
+"""How kernels are compiled and cached.
+
+A kernel has one signature, allocates nothing and releases the GIL. It compiles, or loads from disk, on first use.
+"""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+# No "nnan" or "ninf": NaN marks what is unvoiced.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}, "_nrt": False, "no_cfunc_wrapper": True}
+
+VECTOR = numba.float32[::1]
+MATRIX = numba.float32[:, ::1]
+TIMES = numba.float64[::1]
+INDICES = numba.int64[::1]
+INT = numba.int64
+FLOAT = numba.float64
+
+_KERNELS: list["Kernel"] = []
+
+
+@cache
+def _sources_digest() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+class _PackageCache(FunctionCache):
+    """Numba's disk cache, with two changes."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba watches only the kernel's own file, and would miss an edit to what it calls.
+        self._cache_file._source_stamp = _sources_digest()
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        # Numba would first import its whole compiler and SciPy's BLAS, half a second that a loaded kernel never needs.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)
+
+    def holds(self, signature: Any, target_context: Any) -> bool:
+        return self._index_key(signature, target_context.codegen()) in self._cache_file._load_index()
+
+
+class Kernel:
+    """A compiled function, to be called from Python with exactly the declared types."""
+
+    def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
+        self._signature = signature
+        self._dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+        self._cache: _PackageCache | None = None
+        self._ready = False
+
+    def _disk(self) -> _PackageCache | None:
+        if self._cache is None:
+            try:
+                self._cache = self._dispatcher._cache = _PackageCache(self._dispatcher.py_func)
+            except RuntimeError:
+                # Neither the install nor the user's cache folder is writable, so each process compiles.
+                return None
+        return self._cache
+
+    def is_compiled(self) -> bool:
+        disk = self._disk()
+        return self._ready or (disk is not None and disk.holds(self._signature, self._dispatcher.targetctx))
+
+    def prepare(self) -> None:
+        with numba.core.compiler_lock.global_compiler_lock:
+            if not self._ready:
+                self._disk()
+                self._dispatcher.compile(self._signature)
+                self._dispatcher.disable_compile()
+                self._ready = True
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not self._ready:
+            self.prepare()
+        return self._dispatcher(*arguments)
+
+
+def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    """Declare a function that Python calls."""
+
+    def declare(function: Callable[..., Any]) -> Kernel:
+        _KERNELS.append(Kernel(function, signature))
+        return _KERNELS[-1]
+
+    return declare
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Declare a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+
+
+def is_compiled() -> bool:
+    """Whether `prepare` would only have to load the kernels."""
+    return all(each.is_compiled() for each in _KERNELS)
+
+
+def prepare() -> None:
+    """Compile the kernels, or load them from disk. Call it before starting workers, so that only one compiles."""
+    for each in _KERNELS:
+        each.prepare()

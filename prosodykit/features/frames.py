@@ -1,0 +1,63 @@
+"""Frame tracks: what is measured every 10 ms. Frame k is centred on (k + 0.5) × 10 ms. NaN means unvoiced."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FRAME_RATE_HZ = 100
+
+# The rows of `Frames.tracks`. The first six are the timbre features.
+F0, PEAK_WIDTH, F1, F2, PEAK_POWER, SNR, POWER = range(7)
+TRACKS = 7
+TIMBRE_TRACKS = ("f0_hz", "peak_width_hz", "f1_hz", "f2_hz", "peak_power_db", "snr_db")
+
+# Praat reads a sample as pascals, and refers intensity to (20 µPa)².
+REFERENCE_POWER = 4e-10
+
+
+def frame_times_s(count: int) -> np.ndarray:
+    """The centres of the first `count` frames."""
+    return (np.arange(count) + 0.5) / FRAME_RATE_HZ
+
+
+@dataclass(frozen=True)
+class Pitch:
+    """An F0 track. `f0_hz` is NaN where the frame is unvoiced."""
+
+    times_s: np.ndarray
+    f0_hz: np.ndarray
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Every track of one channel of a recording, as float32 (track, frame)."""
+
+    tracks: np.ndarray
+    duration_s: float
+
+    @property
+    def times_s(self) -> np.ndarray:
+        return frame_times_s(self.tracks.shape[1])
+
+    @property
+    def f0_hz(self) -> np.ndarray:
+        return self.tracks[F0]
+
+    @property
+    def f1_hz(self) -> np.ndarray:
+        return self.tracks[F1]
+
+    @property
+    def f2_hz(self) -> np.ndarray:
+        return self.tracks[F2]
+
+    @property
+    def intensity_db(self) -> np.ndarray:
+        """On Praat's scale; NaN in digital silence."""
+        power = self.tracks[POWER]
+        return 10 * np.log10(np.where(power > 0, power / REFERENCE_POWER, np.nan))
+
+    @property
+    def timbre(self) -> np.ndarray:
+        """(frame, feature), with the features of `TIMBRE_TRACKS`."""
+        return self.tracks[: len(TIMBRE_TRACKS)].T

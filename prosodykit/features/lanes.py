@@ -1,0 +1,249 @@
+"""A Numba type that holds one float32 of each of 16 consecutive frames, and works on all of them at once.
+
+A kernel written with it reads like the arithmetic for one frame, and is vector code by construction: LLVM lowers each
+operation to the widest instructions that the processor has. Matrices keep time along their rows, so 16 frames of one
+quantity lie side by side. A comparison gives 1 or 0 in each lane. Plain numbers are broadcast.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from prosodykit.features.compiler import helper
+
+LANES = 16
+Lanes = Any
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(ir.IntType(32), LANES)
+_FLAGS = ("contract", "nsz")
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_LANES = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def empty(rows: int, columns: int = LANES) -> np.ndarray:
+    """An unfilled matrix that starts on a cache line, so that no aligned load straddles two."""
+    size = rows * columns
+    memory = np.empty(size + LANES, np.float32)
+    skip = -memory.__array_interface__["data"][0] // 4 % LANES
+    return memory[skip : skip + size].reshape(rows, columns)
+
+
+def _broadcast(builder: Any, scalar: Any) -> Any:
+    vector = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    first = builder.insert_element(vector, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, vector, ir.Constant(_INTS, None))
+
+
+def _operation(name: Any, build: Callable[..., Any], *, of_numbers: bool = False) -> Any:
+    """Define `name` on lanes and numbers, as `build(builder, *vectors)`."""
+
+    def accept(*kinds: Any) -> Any:
+        known = all(kind == _LANES or isinstance(kind, types.Number) for kind in kinds)
+        return _LANES if known and (of_numbers or _LANES in kinds) else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vectors = [
+            value if kind == _LANES else _broadcast(builder, context.cast(builder, value, kind, types.float32))
+            for value, kind in zip(values, signature.args, strict=True)
+        ]
+        return build(builder, *vectors)
+
+    # Numba reads a typer's parameters, so each arity needs its own.
+    arity = build.__code__.co_argcount - 1
+    typer = (lambda a: accept(a), lambda a, b: accept(a, b), lambda a, b, c: accept(a, b, c))[arity - 1]
+    type_callable(name)(lambda _: typer)
+    if of_numbers:
+        lower_builtin(name, *[types.Any] * arity)(lower)
+    else:
+        for kinds in {(_LANES,) * arity, (_LANES, types.Number)[:arity], (types.Number, _LANES)[-arity:]}:
+            lower_builtin(name, *kinds)(lower)
+    return name
+
+
+def _name(doc: str) -> Any:
+    def only_in_kernels(*_: Any) -> Any:
+        raise TypeError("Lanes exist only inside kernels.")
+
+    only_in_kernels.__doc__ = doc
+    return only_in_kernels
+
+
+def _function(doc: str, build: Callable[..., Any]) -> Any:
+    return _operation(_name(doc), build, of_numbers=True)
+
+
+def _llvm(builder: Any, name: str, *values: Any, returns: Any = _FLOATS) -> Any:
+    kind = ir.FunctionType(returns, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), values)
+
+
+def _floats(value: float) -> Any:
+    return ir.Constant(_FLOATS, [value] * LANES)
+
+
+def _ints(value: int) -> Any:
+    return ir.Constant(_INTS, [value] * LANES)
+
+
+def _arithmetic(instruction: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS)
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, a, b), _floats(1), _floats(0))
+
+
+for _plain, _in_place, _instruction in (
+    (operator.add, operator.iadd, "fadd"),
+    (operator.sub, operator.isub, "fsub"),
+    (operator.mul, operator.imul, "fmul"),
+    (operator.truediv, operator.itruediv, "fdiv"),
+):
+    _operation(_plain, _arithmetic(_instruction))
+    _operation(_in_place, _arithmetic(_instruction))
+for _plain, _instruction in ((operator.lt, "<"), (operator.gt, ">"), (operator.ge, ">=")):
+    _operation(_plain, _comparison(_instruction))
+_operation(operator.neg, lambda builder, a: builder.fneg(a))
+_operation(abs, lambda builder, a: _llvm(builder, "fabs.v16f32", a))
+
+spread = _function("A number in every lane.", lambda builder, a: a)
+sqrt = _function("The square root.", lambda builder, a: _llvm(builder, "sqrt.v16f32", a))
+floor = _function("The whole number at or below.", lambda builder, a: _llvm(builder, "floor.v16f32", a))
+larger = _function("a if a > b, else b.", lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+smaller = _function("a if a < b, else b.", lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+where = _function(
+    "a where the condition is not 0, else b.",
+    lambda builder, condition, a, b: builder.select(builder.fcmp_unordered("!=", condition, _floats(0)), a, b),
+)
+_exponent = _function(
+    "A positive float's biased binary exponent.",
+    lambda builder, a: builder.sitofp(builder.lshr(builder.bitcast(a, _INTS), _ints(23)), _FLOATS),
+)
+_mantissa = _function(
+    "A positive float, scaled by a power of two into [1, 2).",
+    lambda builder, a: builder.bitcast(
+        builder.or_(builder.and_(builder.bitcast(a, _INTS), _ints(0x7FFFFF)), _ints(0x3F800000)), _FLOATS
+    ),
+)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any, Any]:
+    """For arguments (matrix, row, column, ...): a pointer to that element, the column, and the matrix's width."""
+    matrix = context.make_array(signature.args[0])(context, builder, values[0])
+    row, column = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
+    width = builder.extract_value(matrix.shape, 1)
+    return builder.gep(matrix.data, [builder.add(builder.mul(row, width), column)]), column, width
+
+
+def _lower_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointer = _address(context, builder, signature, values)[0]
+    return builder.load(builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
+
+
+def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointer = _address(context, builder, signature, values)[0]
+    builder.store(values[3], builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
+    return context.get_dummy_value()
+
+
+def _lower_gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointer, _, width = _address(context, builder, signature, values)
+    rows = builder.mul(builder.fptosi(values[3], _INTS), _broadcast(builder, builder.trunc(width, ir.IntType(32))))
+    offsets, result = builder.add(rows, ir.Constant(_INTS, list(range(LANES)))), _floats(0)
+    for lane in map(ir.IntType(32), range(LANES)):
+        value = builder.load(builder.gep(pointer, [builder.extract_element(offsets, lane)]))
+        result = builder.insert_element(result, value, lane)
+    return result
+
+
+def _lower_transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Four rounds of interleaving the first eight vectors with the last eight transpose a 16 × 16 block."""
+    target, _, width = _address(context, builder, signature, values)
+    samples = context.make_array(signature.args[3])(context, builder, values[3]).data
+
+    def vector_at(base: Any, index: int, step: Any) -> Any:
+        return builder.bitcast(builder.gep(base, [builder.mul(step, step.type(index))]), _FLOATS.as_pointer())
+
+    first, half = builder.gep(samples, [values[4]]), LANES // 2
+    rows = [builder.load(vector_at(first, lane, values[5]), align=4) for lane in range(LANES)]
+    orders = [ir.Constant(_INTS, [side + i // 2 + i % 2 * LANES for i in range(LANES)]) for side in (0, half)]
+    for _ in range(4):
+        rows = [builder.shuffle_vector(rows[i], rows[i + half], order) for i in range(half) for order in orders]
+    for index, row in enumerate(rows):
+        builder.store(row, vector_at(target, index, width), align=4)
+    return context.get_dummy_value()
+
+
+def _lower_any(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    flags = builder.fcmp_unordered("!=", values[0], _floats(0))
+    return _llvm(builder, "vector.reduce.or.v16i1", flags, returns=ir.IntType(1))
+
+
+def _primitive(doc: str, typer: Callable[..., Any], lower: Callable[..., Any]) -> Any:
+    name = _name(doc)
+    type_callable(name)(lambda _: typer)
+    lower_builtin(name, types.VarArg(types.Any))(lower)
+    return name
+
+
+# None of these checks its bounds.
+load = _primitive("matrix[row, column : column + 16].", lambda matrix, row, column: _LANES, _lower_load)
+store = _primitive("Set matrix[row, column : column + 16].", lambda matrix, row, column, a: types.none, _lower_store)
+gather = _primitive(
+    "In each lane, matrix[row + offsets[lane], column + lane].",
+    lambda matrix, row, column, offsets: _LANES,
+    _lower_gather,
+)
+transpose = _primitive(
+    "Set matrix[row + i, column + lane] to samples[first + lane * step + i], for i and lane below 16.",
+    lambda matrix, row, column, samples, first, step: types.none,
+    _lower_transpose,
+)
+any_lane = _primitive("Whether any lane is not 0.", lambda a: types.boolean, _lower_any)
+
+
+@helper
+def clip(value: Lanes, low: float, high: float) -> Lanes:
+    """NaN becomes `low`."""
+    return smaller(larger(value, low), high)
+
+
+@helper
+def log2(value: Lanes) -> Lanes:
+    """From the series of artanh about √2; within 1e-5. Zero gives about -127."""
+    mantissa = _mantissa(value)
+    z = (mantissa - 2**0.5) / (mantissa + 2**0.5)
+    return _exponent(value) - 126.5 + z * (2 / math.log(2)) * (1 + z * z * (1 / 3 + z * z * (1 / 5)))
+
+
+@helper
+def decibels(power: Lanes) -> Lanes:
+    return log2(power) * (10 * math.log10(2))
+
+
+@helper
+def arccos(value: Lanes) -> Lanes:
+    """Abramowitz and Stegun 4.4.45; within 7e-5."""
+    x = smaller(abs(value), 1)
+    angle = sqrt(1 - x) * (1.5707288 + x * (-0.2121144 + x * (0.0742610 - 0.0187293 * x)))
+    return where(value < 0, math.pi - angle, angle)
