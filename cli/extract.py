@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+_PATH = click.Path(path_type=Path, readable=False)
+_SOME_SKIPPED = 3
+
+
+def _channels(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str | None, int]:
+    channels = {}
+    for value in values:
+        speaker, _, number = value.rpartition("=")
+        if not number.isdecimal():
+            raise click.BadParameter(f"'{value}' names no channel. Write 0, or SPEAKER=0; 0 is the left channel.")
+        channels[speaker or None] = int(number)
+    return channels
+
+
+@click.command()
+@click.argument("corpus", type=_PATH)
+@click.argument("out", type=_PATH)
+@click.option(
+    "--labels", type=_PATH, metavar="FILE", help="A table of labels: CSV, TSV, xlsx, JSON (Lines) or Parquet."
+)
+@click.option("--speaker", metavar="PATTERN", help="A regular expression on each path; its first group is the speaker.")
+@click.option(
+    "--pitch",
+    type=click.Choice(["native", "praat", "world"]),
+    default="native",
+    show_default=True,
+    help="The F0 tracker. Praat's and WORLD's are slower, and match earlier studies.",
+)
+@click.option(
+    "--tier", "tiers", multiple=True, metavar="NAME", help="The word tier's name or number. Repeat for each speaker."
+)
+@click.option(
+    "--label-tier", "label_tiers", multiple=True, metavar="NAME", help="Carry this tier along as word labels."
+)
+@click.option(
+    "--channel",
+    "channels",
+    multiple=True,
+    callback=_channels,
+    metavar="[SPEAKER=]N",
+    help="The channel to analyse, from 0. By default speakers are matched to channels by loudness.",
+)
+@click.option("--align-model", metavar="MODEL", help="A wav2vec2 CTC model, to align transcripts that are not English.")
+@click.option("--transcribe", metavar="MODEL", help="A Whisper model, to transcribe audio that has no transcript.")
+@click.option("--save-textgrids", type=_PATH, metavar="DIR", help="Save the alignments made from transcripts here.")
+@click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Processes to use.  [default: all cores]")
+def extract(corpus: Path, out: Path, jobs: int | None, **options: Any) -> None:
+    """Write a table with one row for each word of CORPUS, a folder or one file, to the Parquet file OUT.
+
+    It reads audio with TextGrids, ELAN, Whisper JSON, CTM, HTK or TIMIT labels, or CoNLL-U; audio with transcripts,
+    which it aligns; audio alone; or a table of timed words. The exit status is 3 if some recordings were skipped.
+
+    \b
+    Examples:
+      prosodykit extract corpus/ out.parquet
+      prosodykit extract clips/ out.parquet --labels emotions.xlsx --speaker '^(\\d+)_'
+    """
+    from prosodykit.extraction import Settings, extract_to_file
+    from prosodykit.report.extraction import describe, describe_problems
+    from prosodykit.report.progress import terminal_progress
+
+    with terminal_progress() as progress:
+        summary = extract_to_file(corpus, out, Settings(**options), jobs=jobs, progress=progress)
+    if summary.problems:
+        click.echo(describe_problems(summary), err=True)
+    click.echo(describe(summary, out))
+    if summary.skipped:
+        raise SystemExit(_SOME_SKIPPED)

@@ -1,0 +1,50 @@
+"""NIST CTM: `recording channel start duration word [confidence]`, for one recording or many."""
+
+from math import nan
+
+from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.tracks import Track, spoken_order
+from prosodykit.errors import ProsodyError
+
+# Kaldi writes "1" or "A" whatever the audio, so a channel's name only counts when there are two.
+_SIDES = {("1", "2"), ("0", "1"), ("A", "B"), ("a", "b")}
+
+
+def read_ctm(path: str) -> dict[str, list[Track]]:
+    """The tracks of each recording that the file names: one for each channel."""
+    tokens: list[str] = []
+    starts_s: list[float] = []
+    ends_s: list[float] = []
+    rows: dict[str, dict[str, list[int]]] = {}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        fields = line.split()
+        if not fields or fields[0].startswith((";;", "#")):
+            continue
+        try:
+            start_s, duration_s = (nan if field == "*" else float(field.replace(",", ".")) for field in fields[2:4])
+        except ValueError:
+            raise ProsodyError(
+                f"{path}, line {number}: '{line[:80]}' is not a CTM line. Write: recording channel start duration word."
+            ) from None
+        rows.setdefault(fields[0], {}).setdefault(fields[1], []).append(len(tokens))
+        tokens.append(fields[4] if len(fields) > 4 else "")
+        starts_s.append(start_s)
+        ends_s.append(start_s + duration_s)
+    if not rows:
+        raise ProsodyError(f"{path} holds no words. Remove it, or export it again.")
+    recordings: dict[str, list[Track]] = {}
+    for recording, channels in rows.items():
+        names = tuple(sorted(channels))
+        for index, name in enumerate(names):
+            order = spoken_order(channels[name], starts_s)
+            recordings.setdefault(recording, []).append(
+                Track(
+                    [tokens[row] for row in order],
+                    [starts_s[row] for row in order],
+                    [ends_s[row] for row in order],
+                    speaker=name if len(names) > 1 else None,
+                    channel=index if names in _SIDES else None,
+                    anonymous=True,
+                )
+            )
+    return recordings

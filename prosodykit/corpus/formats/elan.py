@@ -1,0 +1,49 @@
+"""ELAN `.eaf` files, read by pympi."""
+
+from collections import Counter
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from prosodykit.corpus.tracks import Tier, spoken_order
+from prosodykit.errors import ProsodyError
+
+_Span = tuple[float, float]
+
+
+def read_elan(path: str) -> tuple[list[Tier], dict[str, str]]:
+    """The tiers, and the participant of each tier that names one. An edge that was never aligned is NaN."""
+    from pympi.Elan import Eaf
+
+    try:
+        eaf = Eaf(path, suppress_version_warning=True)
+        children = {
+            name: Counter(parent for parent, *_ in references.values())
+            for name, (_, references, *_) in eaf.tiers.items()
+        }
+        tiers = [_tier(eaf, name, children) for name in eaf.tiers]
+    except Exception as error:  # pympi raises plain Exception
+        raise ProsodyError(f"{path} is not a readable ELAN file ({error}). Save it again from ELAN.") from error
+    participants = {name: tier[2].get("PARTICIPANT", "").strip() for name, tier in eaf.tiers.items()}
+    return tiers, {name: participant for name, participant in participants.items() if participant}
+
+
+def _tier(eaf: Any, name: str, children: dict[str, Counter[str]]) -> Tier:
+    aligned, references = eaf.tiers[name][:2]
+    labels = [item[2] for item in aligned.values()] + [item[1] for item in references.values()]
+    spans = [_span(eaf, annotation, children) for annotation in (*aligned, *references)]
+    order = spoken_order(list(range(len(spans))), [start_s for start_s, _ in spans])
+    times_s = np.array(spans, dtype=np.float64).reshape(-1, 2)[order]
+    return Tier(name, times_s[:, 0], times_s[:, 1], [labels[index] for index in order])
+
+
+def _span(eaf: Any, annotation: str, children: dict[str, Counter[str]]) -> _Span:
+    name = eaf.annotations[annotation]
+    aligned, references = eaf.tiers[name][:2]
+    if annotation in aligned:
+        start_ms, end_ms = (eaf.timeslots[slot] for slot in aligned[annotation][:2])
+        return (nan if start_ms is None else start_ms / 1000, nan if end_ms is None else end_ms / 1000)
+    parent = references[annotation][0]
+    # ELAN draws the parts of a symbolic subdivision evenly spaced, but nobody measured those times.
+    return _span(eaf, parent, children) if children[name][parent] == 1 else (nan, nan)

@@ -1,0 +1,194 @@
+"""Tables as people save them: CSV, TSV, xlsx, JSON, JSON Lines and Parquet, all read into columns of text.
+
+An empty cell is None. Which columns are numbers is decided later, over the whole corpus.
+"""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from prosodykit.corpus.formats.text import parse_json, read_text
+from prosodykit.errors import ProsodyError
+
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
+# The column that holds the keys of a JSON object.
+JSON_KEY = "key"
+
+Sheet = dict[str, list[str | None]]
+
+_DELIMITERS = "\t;,|"
+_TOP_ROWS = 30
+_COMMA_NUMBER = re.compile(r"[-+]?(\d+|\d{1,3}([. \xa0\u202f]\d{3})+)(,\d+)?([eE][-+]?\d+)?|NA|NaN|nan|N/A")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+
+
+def plain_name(name: str) -> str:
+    """A column's name without its case, spaces and marks, for comparing."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def find_column(names: Iterable[str], wanted: Sequence[str]) -> str | None:
+    """The column with the earliest of the `wanted` plain names."""
+    plain = {plain_name(name): name for name in reversed(list(names))}
+    return next((plain[name] for name in wanted if name in plain), None)
+
+
+def read_sheet(path: str, *, top_only: bool = False) -> Sheet:
+    """The columns of a table by their names. `top_only` is enough to learn the names."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return _json(path)
+    if suffix not in (".parquet", ".xlsx", ".xls", ".ods"):
+        return _delimited(path, top_only)
+    try:
+        return _parquet(path, top_only) if suffix == ".parquet" else _workbook(path)
+    except ProsodyError:
+        raise
+    except Exception as error:  # each library has its own errors
+        raise ProsodyError(f"{path} is not a readable {suffix[1:]} file ({error}). Save it again.") from error
+
+
+def is_word_table(path: str) -> bool:
+    """Whether `path` is a table that prosodykit wrote."""
+    import pyarrow.parquet as pq
+
+    from prosodykit import table
+
+    try:
+        with Path(path).open("rb") as file:
+            schema = pq.read_schema(file)
+    except (OSError, ValueError):
+        return False
+    return table.metadata({}).keys() <= (schema.metadata or {}).keys() or set(table.SCHEMA.names) <= set(schema.names)
+
+
+def _cell(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value.strip() or None
+    if value is None or value != value:
+        return None
+    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict | bool) else str(value)
+
+
+def _parquet(path: str, top_only: bool) -> Sheet:
+    import pyarrow.parquet as pq
+
+    with Path(path).open("rb") as file:
+        parquet = pq.ParquetFile(file)
+        if top_only:
+            return {name: [] for name in parquet.schema_arrow.names}
+        table = parquet.read()
+    # pandas saves its row numbers as a column.
+    return {
+        name: list(map(_cell, table[name].to_pylist())) for name in table.column_names if name != "__index_level_0__"
+    }
+
+
+def _workbook(path: str) -> Sheet:
+    import fastexcel
+
+    book = fastexcel.read_excel(path)
+    pages = [book.load_sheet(name, header_row=None, dtypes="string").to_arrow() for name in book.sheet_names]
+    # Other pages are covers and notes.
+    page = max(pages, key=lambda page: page.num_rows * page.num_columns)
+    rows = zip(*(column.to_pylist() for column in page.columns), strict=True)
+    return _columns(path, [[cell or "" for cell in row] for row in rows], ",")
+
+
+def _json(path: str) -> Sheet:
+    text = read_text(path).strip()
+    lines = [line for line in text.split("\n") if line.strip()]
+    one_a_line = len(lines) > 1 and all(line.lstrip()[0] == "{" and line.rstrip()[-1] == "}" for line in lines[:2])
+    if one_a_line or not path.lower().endswith(".json"):
+        document = [parse_json(line, f"{path}, record {number},") for number, line in enumerate(lines, 1)]
+    else:
+        document = parse_json(text, path)
+    if isinstance(document, dict) and document and all(isinstance(value, list) for value in document.values()):
+        columns = list(document.values())
+        wrapped = len(columns) == 1
+        document = columns[0] if wrapped else [dict(zip(document, row, strict=True)) for row in zip_longest(*columns)]
+    if isinstance(document, dict):
+        document = [
+            {JSON_KEY: key} | (row if isinstance(row, dict) else {"label": row}) for key, row in document.items()
+        ]
+    if not isinstance(document, list) or not all(isinstance(row, dict) for row in document):
+        raise ProsodyError(f"{path} is not a table. Give a list of objects, or one object keyed by file name.")
+    names = dict.fromkeys(name for row in document for name in row)
+    return {name: [_cell(row.get(name)) for row in document] for name in names}
+
+
+def _delimited(path: str, top_only: bool) -> Sheet:
+    text = read_text(path)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    try:
+        tops = {mark: list(islice(_rows(text[:200_000], mark), _TOP_ROWS)) for mark in _DELIMITERS}
+        delimiter = max(tops, key=lambda mark: _regularity(tops[mark]))
+        return _columns(path, tops[delimiter] if top_only else list(_rows(text, delimiter)), delimiter)
+    except csv.Error as error:
+        raise ProsodyError(f"{path} is not a readable table ({error}). Save it again as CSV.") from error
+
+
+def _rows(text: str, delimiter: str) -> Iterable[list[str]]:
+    lines = io.StringIO(text, newline="")
+    # Many programs write TSV with no quoting, and there a cell can open a quotation that it does not close.
+    unquoted = delimiter in "\t|" and re.search(r'(?m)(?:^|[\t|])"(?:[^"]|"")*+(?!"(?:[\t|\r\n]|\Z))', text)
+    quoting = csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL
+    rows = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)  # type: ignore[arg-type]
+    return (row for row in rows if any(row))
+
+
+def _regularity(rows: list[list[str]]) -> int:
+    """How many rows have the commonest number of cells, among those that the delimiter splits at all."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return 2 * widths.total() + max(widths.values(), default=0)
+
+
+def _columns(path: str, rows: list[list[str]], delimiter: str) -> Sheet:
+    rows = [row for row in rows if "".join(row).strip()]
+    if not rows:
+        raise ProsodyError(f"{path} is empty. It needs a header row, then its data.")
+    first = _header_row(rows[:_TOP_ROWS])
+    header = [name.strip() for name in rows[first]]
+    body = [row for row in rows[first + 1 :] if row != rows[first]]
+    for row in body:
+        if len(row) > len(header) and "".join(row[len(header) :]).strip():
+            raise ProsodyError(
+                f"{path}: the row '{delimiter.join(row)[:80]}' has {len(row)} cells, but the header has {len(header)}. "
+                f"Put quotes around cells that hold {delimiter!r}."
+            )
+    sheet: Sheet = {}
+    for index, name in enumerate(header):
+        cells = [row[index].strip() or None if index < len(row) else None for row in body]
+        if name in sheet and cells != sheet[name]:
+            raise ProsodyError(f"{path} has two columns named '{name}'. Rename one.")
+        row_numbers = not name and cells in ([str(row + base) for row in range(len(body))] for base in (0, 1))
+        if name or (any(cells) and not row_numbers):
+            sheet[name or f"column_{index + 1}"] = _decimal_points(cells, delimiter)
+    return sheet
+
+
+def _header_row(rows: list[list[str]]) -> int:
+    """The first row that is about as full as the rows below it. Titles and notes above it fill a cell or two."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = sorted(filled)[len(filled) // 2]
+    for index, row in enumerate(rows):
+        unnamed_first = len(row) > 2 and not row[0].strip()
+        if filled[index] + unnamed_first >= usual and not (row[0].startswith("# ") or row[0].startswith("sep=")):
+            return index
+    return 0
+
+
+def _decimal_points(cells: list[str | None], delimiter: str) -> list[str | None]:
+    """A column of numbers with decimal commas, respelled. One that could hold thousands (1,234) stays as it is."""
+    if not all(_COMMA_NUMBER.fullmatch(cell) for cell in cells if cell):
+        return cells
+    commas = [cell for cell in cells if cell and "," in cell]
+    if not commas or (delimiter != ";" and all(map(_THOUSANDS.fullmatch, commas))):
+        return cells
+    return [cell and re.sub(r"[. \xa0\u202f]", "", cell).replace(",", ".") for cell in cells]

@@ -1,0 +1,117 @@
+"""A table with a row for each word: `recording, speaker, start, end, word`, and `utterance` if it has sentences."""
+
+from collections.abc import Iterable
+from math import nan
+from typing import TypeVar
+
+from prosodykit.corpus.formats.sheets import Sheet, find_column, plain_name, read_sheet
+from prosodykit.corpus.label_values import MISSING, label_names
+from prosodykit.corpus.tracks import Track, spoken_order
+from prosodykit.corpus.words import BARE_SILENCES
+from prosodykit.errors import ProsodyError
+
+_NAMES = {
+    "word": ("word", "token"),
+    "start": ("start", "starts", "starttime", "startsec", "begin", "onset", "tmin", "xmin", "startms"),
+    "end": ("end", "ends", "endtime", "endsec", "stop", "offset", "tmax", "xmax", "endms"),
+    "recording": ("recording", "recordingid", "file", "filename", "path"),
+    "speaker": ("speaker", "speakerid"),
+    "utterance": ("utterance", "utteranceid", "sentenceid", "sentid"),
+    "punctuation": ("punctuation",),
+    "channel": ("channel",),
+}
+_REQUIRED = ("word", "start", "end")
+_T = TypeVar("_T")
+
+
+def lacking_columns(names: Iterable[str]) -> list[str]:
+    """The columns that a table needs, beyond `names`, to be one of timed words."""
+    return [role for role in _REQUIRED if find_column(names, _NAMES[role]) is None]
+
+
+def read_timed_words(path: str, default_recording: str) -> dict[str, list[Track]]:
+    """The tracks of each recording in the table. Columns with no role here become labels."""
+    sheet = read_sheet(path)
+    roles = {role: name for role, wanted in _NAMES.items() if (name := find_column(sheet, wanted))}
+    if lacking := lacking_columns(sheet):
+        raise ProsodyError(
+            f"{path} has no column {' or '.join(lacking)}; its columns are {', '.join(sheet)}. "
+            "A table of timed words has recording, speaker, start, end and word."
+        )
+    if not all(cell in ("0", "1", None) for cell in sheet.get(roles.get("channel", ""), ())):
+        del roles["channel"]
+    tokens = [cell or "" for cell in sheet[roles["word"]]]
+    if not tokens:
+        raise ProsodyError(f"{path} has a header but no words. Export it again.")
+    starts_s, ends_s = (_seconds(path, sheet, roles[edge]) for edge in ("start", "end"))
+    given = {role: sheet[name] for role, name in roles.items()}
+    labels = {new: sheet[old] for old, new in label_names([n for n in sheet if n not in roles.values()]).items()}
+    nothing = [None] * len(tokens)
+    # With no recording column, each utterance is a clip with a clock of its own, unless the times run on.
+    clips = "recording" not in given and "utterance" in given and _restarts(given["utterance"], starts_s)
+    recordings = given["utterance"] if clips else given.get("recording", [default_recording] * len(tokens))
+    groups: dict[tuple[str | None, ...], list[int]] = {}
+    for row, key in enumerate(
+        zip(recordings, given.get("speaker", nothing), given.get("channel", nothing), strict=True)
+    ):
+        groups.setdefault(key, []).append(row)
+    literal = _omits_silence(tokens, starts_s, ends_s)
+    found: dict[str, list[Track]] = {}
+    for (recording, speaker, channel), rows in groups.items():
+        if recording is None:
+            raise ProsodyError(f"{path}: data row {rows[0] + 1} ('{tokens[rows[0]]}') names no recording. Fill it in.")
+        rows = _in_order(rows, starts_s, given.get("utterance"))
+        found.setdefault(recording, []).append(
+            Track(
+                _pick(tokens, rows),
+                _pick(starts_s, rows),
+                _pick(ends_s, rows),
+                speaker,
+                None if channel is None else int(channel),
+                _pick(given["utterance"], rows) if "utterance" in given else None,
+                [given["punctuation"][row] or "" for row in rows] if "punctuation" in given else None,
+                {name: _pick(cells, rows) for name, cells in labels.items()},
+                literal=literal,
+            )
+        )
+    return found
+
+
+def _pick(values: list[_T], rows: list[int]) -> list[_T]:
+    return [values[row] for row in rows]
+
+
+def _seconds(path: str, sheet: Sheet, name: str) -> list[float]:
+    per_second = 1000 if plain_name(name).endswith("ms") else 1
+    times_s = []
+    for row, cell in enumerate(sheet[name], 1):
+        try:
+            times_s.append(nan if cell is None or cell in MISSING else float(cell.replace(",", ".")) / per_second)
+        except ValueError:
+            raise ProsodyError(
+                f"{path}: data row {row} has '{cell}' for {name}. Give seconds, such as 12.34, or leave the cell empty."
+            ) from None
+    return times_s
+
+
+def _restarts(utterances: list[str | None], starts_s: list[float]) -> bool:
+    firsts = sorted(start_s for start_s in dict(zip(utterances[::-1], starts_s[::-1], strict=True)).values())
+    return len(firsts) > 1 and firsts[len(firsts) // 2] < 1.5
+
+
+def _in_order(rows: list[int], starts_s: list[float], utterances: list[str | None] | None) -> list[int]:
+    if utterances is None:
+        return spoken_order(rows, starts_s)
+    sentences: dict[str | None, list[int]] = {}
+    for row in rows:
+        sentences.setdefault(utterances[row], []).append(row)
+    ordered = [spoken_order(own, starts_s) for own in sentences.values()]
+    firsts_s = [next((starts_s[row] for row in own if starts_s[row] == starts_s[row]), nan) for own in ordered]
+    return [row for index in spoken_order(list(range(len(ordered))), firsts_s) for row in ordered[index]]
+
+
+def _omits_silence(tokens: list[str], starts_s: list[float], ends_s: list[float]) -> bool:
+    """Whether pauses are gaps between rows here. A rare "sp" is then a broken-off word, or letters spelled out."""
+    marks = sum(token.lower() in BARE_SILENCES for token in tokens)
+    gaps = sum(start_s - end_s > 0.01 for start_s, end_s in zip(starts_s[1:], ends_s, strict=False))
+    return gaps > 100 * marks

@@ -1,0 +1,47 @@
+"""The names and types of label columns. Values travel as text, and a column gets its type once all are known."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+# These count as empty in a column of numbers only: "NA" is also a region.
+MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "--undefined--"})
+
+# A leading zero, or more digits than a float holds, marks an id.
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})")
+_DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+|inf)")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|speaker|recording|utterance))$|[a-z]I[Dd]$")
+_CAMEL_CASE = re.compile(r"[a-z][A-Z]")
+
+
+def label_names(header: Sequence[str]) -> dict[str, str]:
+    """Each label's name in the table: lower case, unless the header's case parts its words, as in `EmoClass`."""
+    lowered = [name.lower() for name in header]
+    keep = any(map(_CAMEL_CASE.search, header)) or len(set(lowered)) < len(header)
+    return dict(zip(header, header if keep else lowered, strict=True))
+
+
+def value_kinds(values: Iterable[str]) -> set[str]:
+    """Which of integer, decimal, boolean, missing and text occur among `values`."""
+    kinds = set()
+    for value in values:
+        if _INTEGER.fullmatch(value):
+            kinds.add("integer")
+        elif _DECIMAL.fullmatch(value):
+            kinds.add("decimal")
+        elif value.lower() in ("true", "false"):
+            kinds.add("boolean")
+        elif value in MISSING:
+            kinds.add("missing")
+        else:
+            return {"text"}
+    return kinds
+
+
+def column_kind(name: str, kinds: set[str]) -> str:
+    """The one kind that holds all of a column's values."""
+    known = kinds - {"missing"}
+    if _ID_NAME.search(name) or not known:
+        return "text"
+    if known == {"integer", "decimal"}:
+        return "decimal"
+    return known.pop() if len(known) == 1 else "text"

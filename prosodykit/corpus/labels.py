@@ -1,0 +1,135 @@
+"""Joining a table of labels to the recordings, utterances or speakers that its rows name."""
+
+from prosodykit.corpus.formats.sheets import JSON_KEY, Sheet, find_column, plain_name, read_sheet
+from prosodykit.corpus.keys import Keys, Target
+from prosodykit.corpus.label_values import label_names
+from prosodykit.corpus.problems import Problem, listed, some
+from prosodykit.corpus.recording import Labels, Recording
+from prosodykit.corpus.scan import fold, place
+from prosodykit.errors import ProsodyError
+
+SPEAKER, TEXT = "speaker", "text"
+
+_KEYS = (
+    *("file", "filename", "path", "filepath", "audio", "audiopath", "audiofile", "wav", "wavfile", "clip", "stem"),
+    *("utterance", "utteranceid", "uttid", "sentid", "recording", "recordingid", "fileid", "id", "name", JSON_KEY),
+)
+_SPEAKERS = ("speaker", "speakerid", "spkrid", "spkid", "spk", "talker", "clientid")
+# MUStARD calls the transcript "utterance", and Common Voice "sentence".
+_TEXTS = ("normalizedtext", "textnormalized", "text", "transcript", "transcription", "utterance", "sentence")
+_SAMPLE = 2000
+
+
+def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels]) -> list[Problem]:
+    """Give each row to what it names. Rows that name only a speaker go into `by_speaker`."""
+    sheet = read_sheet(path)
+    if not any(sheet.values()):
+        raise ProsodyError(f"{path} has no rows below its header. It needs a header row, then a row for each file.")
+    speaker = find_column(sheet, _SPEAKERS)
+    key = _key_column(sheet, speaker, folder, keys)
+    if key is None and (speaker is None or find_column(sheet, _KEYS[:11])):
+        first = find_column(sheet, _KEYS) or next(iter(sheet))
+        raise ProsodyError(
+            f"{path}: no column names the corpus's files. '{first}' holds {some([c for c in sheet[first] if c])}, "
+            f"and the recordings are {some([recording.name for recording in keys.recordings])}. "
+            "Add a column 'file' with each one's name or path."
+        )
+    rows = _rows(sheet, key or speaker, speaker if key else None)
+    if key is None:
+        return _join_speakers(path, sheet[speaker or ""], rows, by_speaker)
+    if key in (name for name in sheet if plain_name(name) not in _KEYS) and keys.find(key, folder):
+        raise ProsodyError(f"{path} has no header: its first row is about {key}. Add a row that names the columns.")
+    owners = sheet.get(find_column((name for name in sheet if name != key), ("recording", "file")) or "")
+    given: dict[tuple[str, str | None], list[Labels]] = {}
+    targets: dict[tuple[str, str | None], Recording] = {}
+    unmatched, ambiguous = [], []
+    for number, (cell, row) in enumerate(zip(sheet[key], rows, strict=True)):
+        found = keys.find(cell, folder) if cell else []
+        if len(found) > 1:
+            found = _settle(found, row.get(SPEAKER), keys.find(owners[number] or "", folder) if owners else [])
+        if len(found) == 1:
+            ((recording, utterance),) = found
+            given.setdefault((recording.name, utterance), []).append(row)
+            targets[recording.name, utterance] = recording
+        else:
+            (ambiguous if found else unmatched).append(cell or f"data row {number + 1}")
+    conflicting = []
+    for (name, utterance), own in given.items():
+        agreed = _agreed(own)
+        if agreed != own[0] or agreed != own[-1]:
+            conflicting.append(utterance or name)
+        known = targets[name, utterance].labels
+        known[utterance] = known.get(utterance, {}) | agreed
+    labelled = {name for name, _ in given}
+    inside = [
+        one.name for one in keys.recordings if place(one.name.rpartition("/")[0])[: len(place(folder))] == place(folder)
+    ]
+    return [
+        *listed("unmatched rows", unmatched, f"{path}: rows that name no recording", "Check their spelling."),
+        *listed("ambiguous labels", ambiguous, f"{path}: unused rows that fit several recordings", "Give their paths."),
+        *listed("conflicting labels", conflicting, f"{path}: items whose rows disagree", _CONFLICT),
+        *listed(
+            "unlabelled recordings",
+            [name for name in inside if name not in labelled],
+            f"{path}: recordings that have no row",
+            "Their labels are null.",
+        ),
+    ]
+
+
+_CONFLICT = "The labels in dispute are null. Keep one row for each."
+
+
+def _key_column(sheet: Sheet, speaker: str | None, folder: str, keys: Keys) -> str | None:
+    """The column whose values name the most things in the corpus. A usual name for a key settles a tie."""
+
+    def matches(name: str) -> int:
+        distinct = list(dict.fromkeys(cell for cell in sheet[name] if cell))
+        return sum(bool(keys.find(cell, folder)) for cell in distinct[:_SAMPLE]) or any(
+            keys.find(cell, folder) for cell in distinct[_SAMPLE:]
+        )
+
+    usual = [name for wanted in _KEYS for name in sheet if plain_name(name) == wanted]
+    for names in (usual, [name for name in sheet if name not in usual and name != speaker]):
+        counts = {name: matches(name) for name in names}
+        if any(counts.values()):
+            return max(counts, key=counts.__getitem__)
+    return None
+
+
+def _rows(sheet: Sheet, key: str | None, speaker: str | None) -> list[Labels]:
+    others = [name for name in sheet if name not in (key, speaker)]
+    # "sentence" and "utterance" are as often ids as transcripts.
+    texts = [name for name in others if plain_name(name) in _TEXTS[:-2] or any(" " in (c or "") for c in sheet[name])]
+    text = find_column(texts, _TEXTS)
+    names = label_names([name for name in others if name != text])
+    names = {old: f"label_{new}" if new in (SPEAKER, TEXT) else new for old, new in names.items()}
+    names |= {old: new for old, new in ((speaker, SPEAKER), (text, TEXT)) if old}
+    rows = range(len(next(iter(sheet.values()))))
+    return [{new: sheet[old][row] for old, new in names.items()} for row in rows]
+
+
+def _settle(found: list[Target], speaker: str | None, owners: list[Target]) -> list[Target]:
+    """Among namesakes, the one in the row's recording, or in the folder of the row's speaker."""
+    names = {recording.name for recording, _ in owners}
+    return [
+        (recording, utterance)
+        for recording, utterance in found
+        if recording.name in names or (speaker and fold(speaker) in place(recording.name.rpartition("/")[0]))
+    ] or found
+
+
+def _agreed(rows: list[Labels]) -> Labels:
+    if len(rows) == 1:
+        return rows[0]
+    return {name: value if all(row[name] == value for row in rows) else None for name, value in rows[0].items()}
+
+
+def _join_speakers(path: str, cells: list[str | None], rows: list[Labels], known: dict[str, Labels]) -> list[Problem]:
+    given: dict[str, list[Labels]] = {}
+    for cell, row in zip(cells, rows, strict=True):
+        given.setdefault(cell or "", []).append(row)
+    for name, own in given.items():
+        known[name] = known.get(name, {}) | _agreed(own)
+    conflicting = [name for name, own in given.items() if any(row != own[0] for row in own)]
+    return listed("conflicting labels", conflicting, f"{path}: speakers whose rows disagree", _CONFLICT)

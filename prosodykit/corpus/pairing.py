@@ -1,0 +1,70 @@
+"""Which files belong to one recording, and which recording a row of a list names."""
+
+import re
+from collections.abc import Iterable
+
+from prosodykit.corpus.scan import File, fold, place, split_name
+
+# VCTK has one transcript for its two microphones.
+_MICROPHONE = re.compile(r"_mic[12]$")
+
+
+class Index:
+    """Recordings by their stems and folders. They are known by their numbers, in the order added."""
+
+    def __init__(self) -> None:
+        self._folders: list[str] = []
+        self._stems: list[str] = []
+        self._by_name: dict[tuple[str, str], list[int]] = {}
+        # Under each stem: every recording with it, at "", and those below a folder of each name.
+        self._by_part: dict[tuple[str, str], list[int]] = {}
+        self._parts: set[str] = set()
+        self._homes: set[str] = set()
+
+    def add(self, name: str) -> None:
+        folder, _, stem = name.rpartition("/")
+        number = len(self._folders)
+        self._folders.append(folder)
+        self._stems.append(stem)
+        self._homes.add(folder)
+        self._parts.update(place(folder))
+        key = fold(stem)
+        self._by_name.setdefault((folder, key), []).append(number)
+        for alias in (key, _MICROPHONE.sub("", key)) if "_mic" in key else (key,):
+            for part in {"", *place(folder)}:
+                self._by_part.setdefault((part, alias), []).append(number)
+
+    def beside(self, file: File) -> list[int]:
+        """The recordings that `file` may belong to: the one next to it, or else those in a parallel folder."""
+        found = self._find(file.folder, file.stem)
+        if len(found) == 1 and self._folders[found[0]] == file.folder:
+            return found
+        # A file that lost its audio must not go to a namesake in some other speaker's folder.
+        if file.folder in self._homes and place(file.folder):
+            return [number for number in found if place(self._folders[number]) == place(file.folder)]
+        return found
+
+    def named(self, key: str, folder: str = "") -> list[int]:
+        """The recordings that `key` may mean: a file name, stem or path, in a list that lies in `folder`."""
+        inner, _, name = key.replace("\\", "/").rpartition("/")
+        whole = "/".join(part for part in (folder, *inner.split("/")) if part not in ("", "."))
+        for stem in dict.fromkeys((split_name(name)[0], name)):
+            # The first folders of a path from another machine may share a name with ours by chance.
+            if found := self._find(whole, stem) or (self._find("/".join(inner.split("/")[-2:]), stem) if inner else []):
+                return found
+        return []
+
+    def _find(self, folder: str, stem: str) -> list[int]:
+        key = fold(stem)
+        found = self._by_name.get((folder, key))
+        if found is None:
+            wanted = self._parts.intersection(place(folder))
+            found = min((self._by_part.get((part, key), []) for part in ("", *wanted)), key=len)
+            found = [number for number in found if wanted.issubset(place(self._folders[number]))]
+            if len(found) > 1 and place(folder):
+                found = _narrow(found, (place(self._folders[number]) == place(folder) for number in found))
+        return _narrow(found, (self._stems[number] == stem for number in found)) if len(found) > 1 else found
+
+
+def _narrow(numbers: list[int], preferred: Iterable[bool]) -> list[int]:
+    return [number for number, keep in zip(numbers, preferred, strict=True) if keep] or numbers

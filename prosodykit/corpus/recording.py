@@ -1,0 +1,30 @@
+"""One recording's files and labels: all that a worker needs to turn it into rows."""
+
+from dataclasses import dataclass, field
+
+from prosodykit.corpus.tracks import Track
+
+Labels = dict[str, str | None]
+
+
+@dataclass(slots=True)
+class Recording:
+    """`name` is the path inside the corpus without its extension. `path` is the file that messages name."""
+
+    name: str
+    path: str
+    audio: str | None = None
+    # Alignments and transcripts, best first, each with its suffix.
+    sources: tuple[tuple[str, str], ...] = ()
+    tree_file: str | None = None
+    # From a file that covers many recordings.
+    tracks: list[Track] | None = None
+    text: str | None = None
+    # These two are keyed by utterance, with None for the whole recording.
+    trees: dict[str | None, list[str]] = field(default_factory=dict)
+    labels: dict[str | None, Labels] = field(default_factory=dict)
+    # No other recording uses the sentence ids that this one's files give.
+    unique_ids: bool = False
+    named_speaker: str | None = None
+    guessed_speaker: str = ""
+    guessed_from: str = ""

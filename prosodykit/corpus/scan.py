@@ -1,0 +1,126 @@
+"""Listing a corpus's files, and what their names and folders say about them."""
+
+import os
+import re
+import unicodedata
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from prosodykit.corpus.audio import AUDIO_SUFFIXES
+from prosodykit.corpus.formats.sheets import SHEET_SUFFIXES
+from prosodykit.corpus.problems import Problem
+
+# In order of preference, where one recording has several.
+ALIGNMENT_SUFFIXES = (".textgrid", ".eaf", ".wrd", ".conllu")
+EITHER_SUFFIXES = (".json", ".normalized.txt", ".lab", ".txt", ".original.txt")
+TREE_SUFFIXES = (".tree", ".trees", ".mrg")
+
+_KNOWN = {*AUDIO_SUFFIXES, *ALIGNMENT_SUFFIXES, *EITHER_SUFFIXES, *TREE_SUFFIXES, *SHEET_SUFFIXES, ".ctm"}
+_KIND_WORDS = (
+    r"wav|wave|wavn|flac|mp3|mp4|ogg|opus|sph|audio|sound|speech|clip|media|video|recording|utterance|sentence|file"
+    r"|textgrid|tg|grid|align|aligned|alignment|forced?|forcealigned|mfa|maus|fave|whisperx?|ctm|eaf|elan|json|conllu|wrd"
+    r"|lab|label|txt|text|transcript|transcription|word|tree|parse|annotation|metadata|meta|etc|data|corpus|dataset"
+    r"|output|out|input|raw|final|original|orig|silence|trimmed|mono|stereo|k|khz"
+)
+_KIND_FOLDER = re.compile(rf"\.\.|(?:(?:{_KIND_WORDS})s?(?:[-_. ]*(?:16|22|24|32|44|48)\d*)?[-_. ]*)+", re.IGNORECASE)
+_CLUTTER = ("__MACOSX", "__pycache__", "$RECYCLE.BIN", "System Volume Information")
+
+
+class File(NamedTuple):
+    """`folder` lies inside the corpus, with `/` between names. `stem` has no suffix, and `suffix` is in lower case."""
+
+    path: str
+    folder: str
+    stem: str
+    suffix: str
+
+    @property
+    def name(self) -> str:
+        """The path inside the corpus, without its extension."""
+        return f"{self.folder}/{self.stem}" if self.folder else self.stem
+
+
+def fold(name: str) -> str:
+    """A name as any file system may spell it: macOS decomposes accents, and some systems ignore case."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The stem and suffix, where the suffix is one that is read. `a.wav.json` and `a.normalized.txt` have the stem `a`."""
+    stem, dot, ending = name.rpartition(".")
+    suffix = dot + ending.lower()
+    if not stem or suffix not in _KNOWN:
+        return name, ""
+    while "." in stem:
+        shorter, _, inner = stem.rpartition(".")
+        if f".{inner.lower()}{suffix}" in _KNOWN:
+            suffix = f".{inner.lower()}{suffix}"
+        elif not shorter or (f".{inner.lower()}" not in AUDIO_SUFFIXES and f"{inner}{suffix}" != "words.json"):
+            break
+        stem = shorter
+    return stem, suffix
+
+
+def sorts_by_kind(folder_name: str) -> bool:
+    return len(folder_name) < 40 and _KIND_FOLDER.fullmatch(folder_name) is not None and folder_name.lower() != "k"
+
+
+@lru_cache(maxsize=4096)
+def place(folder: str) -> tuple[str, ...]:
+    """A folder without the parts that only sort files by kind, so that `wavs/ann` and `aligned/ann` are one place."""
+    return tuple(fold(part) for part in folder.split("/") if part and not sorts_by_kind(part))
+
+
+def scan_folder(root: Path) -> tuple[list[File], list[Problem]]:
+    """Every visible file below `root`, in a fixed order. Links are followed, and no folder is read twice."""
+    files: list[File] = []
+    problems: list[Problem] = []
+    seen = set()
+    # Links wait until the real folders are done, so that a file is known by its real name.
+    pending, linked = [(str(root), "")], list[tuple[str, str]]()
+    while pending or linked:
+        path, folder = pending.pop() if pending else linked.pop(0)
+        try:
+            real = os.path.realpath(path)
+            if real in seen or (folder and root.resolve().is_relative_to(real)):
+                continue
+            seen.add(real)
+            found, folders = _list(path, folder)
+        except OSError as error:
+            message = f"{path} cannot be read: {error.strerror}. Check the folder's permissions."
+            problems.append(Problem("unreadable folder", message, skipped=True))
+            continue
+        files += found
+        for entry in reversed(folders):
+            (linked if entry.is_symlink() else pending).append((entry.path, f"{folder}/{entry.name}".lstrip("/")))
+    return files, problems
+
+
+def scan_around(path: Path) -> list[File]:
+    """The files that could go with one file: those beside it, and those in the parallel folders next to it."""
+    bases = {"": path.parent} | ({"..": path.parent.parent} if sorts_by_kind(path.parent.name) else {})
+    files: list[File] = []
+    for folder, base in bases.items():
+        try:
+            found, folders = _list(str(base), folder)
+            files += found
+            for entry in folders:
+                if sorts_by_kind(entry.name) and entry.path != str(path.parent):
+                    files += _list(entry.path, f"{folder}/{entry.name}".lstrip("/"))[0]
+        except OSError:
+            continue  # The user named a file, and need not be able to list what lies around it.
+    return files
+
+
+def _list(path: str, folder: str) -> tuple[list[File], list[os.DirEntry[str]]]:
+    with os.scandir(path) as entries:
+        visible = {entry.name: entry for entry in entries if not entry.name.startswith((".", "~$"))}
+    files, folders = [], []
+    for name, entry in sorted(visible.items()):
+        # A broken link counts as a file, so that it is reported if it looks like a recording.
+        if entry.is_file(follow_symlinks=False) or not Path(entry.path).exists() or entry.is_file():
+            files.append(File(entry.path, folder, *split_name(name)))
+        elif entry.is_dir() and name not in _CLUTTER:
+            folders.append(entry)
+    return files, folders

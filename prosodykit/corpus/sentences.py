@@ -1,0 +1,154 @@
+"""Splitting one speaker's words into utterances.
+
+The first of these that applies decides: the file's sentence ids, trees, sentence-final punctuation, a short span
+kept whole, long pauses.
+"""
+
+import re
+from dataclasses import dataclass, field
+from itertools import accumulate, groupby, pairwise
+
+from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.transcripts import spelling
+from prosodykit.corpus.trees import read_trees, spoken_leaves
+from prosodykit.corpus.words import Word
+
+SHORT_S = 30.0
+LONG_PAUSE_S = 0.5
+# A stretch of this many words with no full stop was not punctuated, whatever the rest of the file has.
+_MAX_SENTENCE_WORDS = 200
+
+_FINAL = re.compile(r"[.?!…。？！؟।][^,;:]*$")
+_TITLES = frozenset(["mr", "mrs", "ms", "messrs", "dr", "prof", "st", "mt", "rev", "hon", "gen", "col", "capt", "lt", "sgt", "gov", "sen", "mme", "mlle", "vs", "e.g", "i.e", "cf"])
+_ABBREVIATIONS = frozenset(["etc", "no", "co", "inc", "ltd", "corp", "jr", "sr", "esq", "fig", "vol", "ca", "approx"])
+
+
+@dataclass(slots=True)
+class Utterance:
+    """`name` is the id that a file gave it, if any."""
+
+    words: list[Word]
+    name: str | None = None
+    text: str | None = None
+    tree: str | None = None
+    tree_source: str | None = None
+    labels: dict[str, str | None] = field(default_factory=dict)
+    speaker: str = ""
+
+
+def split_speakers(spoken: list[tuple[Track, list[Word]]], trees: list[str]) -> tuple[list[list[Utterance]], int]:
+    """The utterances of each speaker in a recording, and how many of its `trees` found no words."""
+    if len(spoken) == len(trees) == 1 and spoken[0][0].sentence_ids is None:
+        return [[Utterance(spoken[0][1], tree=trees[0], tree_source="file")]], 0
+    spans = _tree_spans([words for _, words in spoken], trees)
+    split = [
+        _by_trees(words, own) if track.sentence_ids is None else _by_ids(track, words, own)
+        for (track, words), own in zip(spoken, spans, strict=True)
+    ]
+    return split, len(trees) - sum(one.tree_source == "file" for utterances in split for one in utterances)
+
+
+def _by_ids(track: Track, words: list[Word], spans: dict[tuple[int, int], str]) -> list[Utterance]:
+    ids = track.sentence_ids or []
+    utterances: list[Utterance] = []
+    stop = 0
+    for name, run in groupby(words, lambda word: ids[word.token]):
+        own = list(run)
+        first, stop = stop, stop + len(own)
+        if name is None:
+            utterances += _by_punctuation(own)
+            continue
+        utterance = Utterance(own, name)
+        if sentence := track.sentences.get(name):
+            utterance = Utterance(own, name, sentence.text, sentence.tree, sentence.tree and "conllu", sentence.labels)
+        if (first, stop) in spans:
+            utterance.tree, utterance.tree_source = spans[first, stop], "file"
+        utterances.append(utterance)
+    return utterances
+
+
+def _tree_spans(speakers: list[list[Word]], trees: list[str]) -> list[dict[tuple[int, int], str]]:
+    """For each speaker, the trees by the range of words that they spell. Trees come in spoken order."""
+    spans: list[dict[tuple[int, int], str]] = [{} for _ in speakers]
+    if not trees:
+        return spans
+    spelled = [[spelling(word.text or "") for word in words] for words in speakers]
+    texts = ["".join(own) for own in spelled]
+    edges = [{at: index for index, at in enumerate(accumulate(map(len, own), initial=0))} for own in spelled]
+    cursors = [0] * len(speakers)
+    for tree in trees:
+        wanted = "".join(spelling(leaf.word or "") for root in read_trees(tree) for leaf in spoken_leaves(root))
+        found = []
+        for speaker, (text, edge) in enumerate(zip(texts, edges, strict=True)):
+            at = text.find(wanted, cursors[speaker]) if wanted else -1
+            while at >= 0 and not (at in edge and at + len(wanted) in edge):
+                at = text.find(wanted, at + 1)
+            if at >= 0:
+                found.append((at > cursors[speaker], speakers[speaker][edge[at]].start_s, speaker, at))
+        if found:
+            *_, speaker, at = min(found)
+            cursors[speaker] = at + len(wanted)
+            spans[speaker][edges[speaker][at], edges[speaker][cursors[speaker]]] = tree
+    return spans
+
+
+def _by_trees(words: list[Word], spans: dict[tuple[int, int], str]) -> list[Utterance]:
+    utterances: list[Utterance] = []
+    done = 0
+    for (first, stop), tree in spans.items():
+        utterances += [*_by_punctuation(words[done:first]), Utterance(words[first:stop], tree=tree, tree_source="file")]
+        done = stop
+    return utterances + _by_punctuation(words[done:])
+
+
+def _by_punctuation(words: list[Word]) -> list[Utterance]:
+    if not words:
+        return []
+    stops = [
+        index + 1
+        for index, word in enumerate(words)
+        if word.punctuation and _ends_sentence(word, words[index + 1] if index + 1 < len(words) else None)
+    ]
+    utterances = []
+    for first, stop in pairwise(dict.fromkeys([0, *stops, len(words)])):
+        own = words[first:stop]
+        whole = len(own) <= _MAX_SENTENCE_WORDS if stops else not _span_s(own) > SHORT_S
+        utterances += [Utterance(own)] if whole else _by_pauses(own)
+    return utterances
+
+
+def _ends_sentence(word: Word, following: Word | None) -> bool:
+    if not _FINAL.search(word.punctuation):
+        return False
+    if following is None:
+        return True
+    lower_next = _first_letter(following).islower()
+    if word.punctuation != ".":
+        # Reported speech runs on ("Why?" he asked), and so does a hesitation.
+        runs_on = word.punctuation[-1] in "\"'”’»)…" or word.punctuation.endswith("...")
+        return not (lower_next and runs_on)
+    text = (word.text or "").lower()
+    initial = len(text) == 1 and word.written[:1].isupper() and text != "i"
+    if text in _TITLES or initial:
+        return False
+    if text in _ABBREVIATIONS or "." in text:
+        return not (_first_letter(following).isdigit() or (lower_next and text != "no"))
+    return True
+
+
+def _first_letter(word: Word) -> str:
+    return next((character for character in word.written if character.isalnum()), "")
+
+
+def _span_s(words: list[Word]) -> float:
+    timed = [word for word in words if word.start_s == word.start_s]
+    return timed[-1].end_s - timed[0].start_s if timed else 0.0
+
+
+def _by_pauses(words: list[Word]) -> list[Utterance]:
+    gaps_s = [round(after.start_s - before.end_s, 6) for before, after in pairwise(words)]
+    stops = [index + 1 for index, gap_s in enumerate(gaps_s) if gap_s >= LONG_PAUSE_S]
+    if stops:
+        for word in words:
+            word.flag("split_on_pauses")
+    return [Utterance(words[first:stop]) for first, stop in pairwise([0, *stops, len(words)])]

@@ -1,0 +1,134 @@
+"""Reading the alignment, transcript and trees of one recording, whatever their formats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from prosodykit.corpus.audio import open_audio
+from prosodykit.corpus.formats.conllu import read_conllu
+from prosodykit.corpus.formats.elan import read_elan
+from prosodykit.corpus.formats.labs import TIMIT_RATE, read_lab
+from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.formats.textgrid import read_textgrid
+from prosodykit.corpus.formats.whisper import read_whisper
+from prosodykit.corpus.problems import Problem
+from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.scan import ALIGNMENT_SUFFIXES
+from prosodykit.corpus.tiers import NoWordTierError, word_tracks
+from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.trees import read_trees
+from prosodykit.corpus.words import holds_phrases
+from prosodykit.errors import ProsodyError
+
+
+@dataclass(slots=True)
+class Sources:
+    """`tracks` is None for a recording with no alignment. The paths are for messages."""
+
+    tracks: list[Track] | None
+    tracks_path: str
+    text: str | None = None
+    text_path: str = "its row in the labels"
+    trees: list[str] = field(default_factory=list)
+    tree_source: str = "file"
+
+
+def read_source(
+    path: str, suffix: str, audio: str | None = None, tiers: Sequence[str] = (), label_tiers: Sequence[str] = ()
+) -> list[Track] | str | None:
+    """The file's timed words, or its transcript, or None if it holds neither."""
+    if suffix == ".textgrid":
+        return word_tracks(path, read_textgrid(path), tiers, label_tiers)
+    if suffix == ".eaf":
+        found, participants = read_elan(path)
+        return word_tracks(path, found, tiers, label_tiers, participants)
+    if suffix == ".conllu":
+        return read_conllu(path)
+    if suffix == ".json":
+        return read_whisper(path)
+    if suffix != ".wrd":
+        return read_lab(path)
+    if audio is None:
+        return read_lab(path, TIMIT_RATE)
+    with open_audio(audio) as opened:
+        return read_lab(path, opened.sample_rate)
+
+
+def read_sources(
+    recording: Recording, tiers: Sequence[str], label_tiers: Sequence[str], problems: list[Problem]
+) -> Sources:
+    """The best alignment and the best transcript among a recording's files. Those passed over go into `problems`."""
+    sources = Sources(recording.tracks, recording.path, trees=recording.trees.get(None, []))
+    aligned = [(recording.path, recording.tracks)] if recording.tracks else []
+    unclear: list[ProsodyError] = []
+    for path, suffix in recording.sources:
+        if sources.text and suffix == ".original.txt":
+            continue
+        try:
+            found = read_source(path, suffix, recording.audio, tiers, label_tiers)
+        except ProsodyError as error:
+            if (
+                not aligned
+                and suffix in (*ALIGNMENT_SUFFIXES, ".json", ".lab", ".txt")
+                and not isinstance(error, NoWordTierError)
+            ):
+                raise
+            unclear.append(error)
+            continue
+        if isinstance(found, list):
+            aligned.append((path, found))
+        elif found and not sources.text:
+            sources.text, sources.text_path = found.strip(), path
+    if unclear and not aligned:
+        raise unclear[0]
+    problems += [Problem("unused file", f"{error} The recording's other files were used.") for error in unclear]
+    if aligned:
+        _choose(sources, aligned, problems)
+    # A list's text is often the punctuated one, where the file beside the audio was stripped for an aligner.
+    if recording.text and not (sources.text and _marks(sources.text) >= _marks(recording.text)):
+        sources.text, sources.text_path = recording.text, "its line in the list of transcripts"
+    if recording.tree_file:
+        try:
+            sources.trees, sources.tree_source = _trees(read_text(recording.tree_file)), "file"
+        except ProsodyError as error:
+            problems.append(Problem("unreadable tree", f"{recording.tree_file}: {error}. Its words have no tree."))
+    return sources
+
+
+def _choose(sources: Sources, aligned: list[tuple[str, list[Track]]], problems: list[Problem]) -> None:
+    if len(aligned) > 1:
+        aligned.sort(key=lambda found: not _has_word_times(found[1]))
+    sources.tracks_path, sources.tracks = aligned[0]
+    for path, tracks in aligned[1:]:
+        sentences = [sentence for track in tracks for sentence in track.sentences.values()]
+        if sentences and not sources.trees:
+            sources.trees, sources.tree_source = [one.tree for one in sentences if one.tree], "conllu"
+            sources.text = sources.text or " ".join(sentence.text or "" for sentence in sentences).strip()
+        elif _has_word_times(tracks):
+            message = (
+                f"{path} was not used: {sources.tracks_path} aligns the same recording. Move away the one not wanted."
+            )
+            problems.append(Problem("second alignment", message))
+        elif len(tracks) == 1 and not sources.text:
+            sources.text, sources.text_path = " ".join(tracks[0].tokens), path
+
+
+def _has_word_times(tracks: list[Track]) -> bool:
+    return any(any(start_s == start_s for start_s in track.starts_s) and not holds_phrases(track) for track in tracks)
+
+
+def _marks(text: str) -> int:
+    return sum(map(text.count, ".,?!;:"))
+
+
+def _trees(text: str) -> list[str]:
+    # Most files are one tree on one line, which `estimate` checks anyway.
+    line = text.strip()
+    depth = 0
+    if line.startswith("(") and "\n" not in line and line.count("(") == line.count(")"):
+        for piece in line[1:-1].split("("):
+            depth += 1 - piece.count(")")
+            if depth < 1:
+                break
+        else:
+            return [line]
+    return [str(tree) for tree in read_trees(text)]

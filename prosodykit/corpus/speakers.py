@@ -1,0 +1,90 @@
+"""Who speaks in a recording: `--speaker`, the labels or alignment, a known layout, or the folder."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from prosodykit.corpus.problems import Problem, listed
+from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.scan import sorts_by_kind
+from prosodykit.corpus.tracks import Track
+from prosodykit.errors import UsageError
+
+# Each is matched against the end of the recording's whole path.
+_LAYOUTS = {
+    "LibriTTS": r"(?P<speaker>\d+)/(\d+)/(?P=speaker)[-_]\2[-_][\d_]+",
+    "LibriTTS file": r"(?P<speaker>\d+)(_\d+_\d{6}_\d{6}|-\d+-\d{4})",
+    "LJSpeech": r"(?P<speaker>LJ)\d{3}-\d{4}",
+    "VCTK": r"(?P<speaker>p\d{3}|s5)_\d{3}(_mic[12])?",
+    "VoxCeleb": r"(?P<speaker>id\d{5})/[\w-]{11}/\d{5}",
+    "CREMA-D": r"(?P<speaker>1\d{3})_[A-Z]{3}_[A-Z]{3}_[A-Z]{1,2}",
+    "EmoDB": r"(?P<speaker>\d\d)[ab]\d\d[WLEAFTN][a-f]",
+    "FDA": r"(?P<speaker>rl|sb)0\d\d",
+}
+_PATTERNS = {f"the {name} layout": re.compile(f"/(?:{pattern})$") for name, pattern in _LAYOUTS.items()}
+_NOT_A_PERSON = re.compile(
+    r"(train(ing)?|dev|val(id|idation)?|test(ing)?|eval(uation)?)([-_](clean|other|set)[-_\d]*)?"
+    r"|(session|sess?|day|take|block|chapter|part|task|trial|disc|cd)[-_ ]?\d+"
+    r"|neutral|angry|anger|happy|happiness|sad|sadness|fear(ful)?|disgust(ed)?|surprised?|calm|read|spontaneous",
+    re.IGNORECASE,
+)
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise UsageError(f"--speaker '{pattern}' is not a regular expression ({error}). Try '^([a-z]+)'.") from error
+
+
+def name_speakers(recordings: list[Recording], pattern: re.Pattern[str]) -> list[Problem]:
+    """Apply `--speaker` to each path inside the corpus: its group `speaker`, its first group, or the whole match."""
+    for recording in recordings:
+        suffix = "" if recording.audio is None and recording.tracks else Path(recording.path).suffix
+        paths = (recording.name + suffix, recording.name, recording.name.rpartition("/")[2])
+        if match := next(filter(None, map(pattern.search, paths)), None):
+            recording.named_speaker = match["speaker" if "speaker" in pattern.groupindex else min(pattern.groups, 1)]
+    missed = [recording.name for recording in recordings if not recording.named_speaker]
+    if len(missed) == len(recordings):
+        raise UsageError(f"--speaker '{pattern.pattern}' matches no path. The paths look like {missed[0]}.")
+    return listed(
+        "unmatched speakers", missed, "Paths that --speaker does not match", "Their speakers follow the usual rule."
+    )
+
+
+def guess_speakers(recordings: list[Recording], root: Path) -> None:
+    """Give each recording the speaker to use if its files and labels name none."""
+    folders = {
+        folder: tuple(part for part in folder.split("/") if _may_be_person(part))
+        for folder in {recording.name.rpartition("/")[0] for recording in recordings}
+    }
+    uses = Counter(parts[-1] for parts in set(folders.values()) if parts)
+    outer = next((part for part in reversed(root.parts[1:]) if not sorts_by_kind(part)), root.name)
+    if sorts_by_kind(root.name) and re.search("corpus|data", root.name, re.IGNORECASE):
+        outer = root.name
+    above = root.as_posix()
+    for recording in recordings:
+        folder, _, stem = recording.name.rpartition("/")
+        tail = "/" + "/".join(f"{above}/{recording.name}".rsplit("/", 3)[1:])
+        for layout, pattern in _PATTERNS.items() if stem[-1:].isdigit() or stem[:1].isdigit() else ():
+            if match := pattern.search(tail):
+                recording.guessed_speaker, recording.guessed_from = match["speaker"], layout
+                break
+        else:
+            parts = folders[folder] or (outer,)
+            # Two folders of one name under different parents are not assumed to be one person.
+            recording.guessed_speaker = parts[-1] if uses[parts[-1]] < 2 else "/".join(parts)
+            recording.guessed_from = "folder names"
+
+
+def _may_be_person(folder_name: str) -> bool:
+    return bool(folder_name) and not sorts_by_kind(folder_name) and not _NOT_A_PERSON.fullmatch(folder_name)
+
+
+def track_speaker(recording: Recording, track: Track, labelled: str | None, alone: bool) -> str | None:
+    """The speaker's name, or None if it has to be guessed. One name for a file never merges its several speakers."""
+    if alone and (name := recording.named_speaker or labelled):
+        return name
+    if recording.named_speaker:
+        return f"{recording.named_speaker}/{track.speaker or 'unnamed'}"
+    return track.speaker if alone else track.speaker or f"{recording.name}/unnamed"

@@ -1,0 +1,63 @@
+"""What every alignment reader yields. Times are seconds from the start of the audio, and NaN where unknown."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tier:
+    """One tier of a TextGrid or ELAN file. The points of a point tier start and end at the same time."""
+
+    name: str
+    starts_s: NDArray[np.float64]
+    ends_s: NDArray[np.float64]
+    labels: list[str]
+    kind: str = "IntervalTier"
+    end_s: float = float("nan")
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """What a file says about one of its sentences."""
+
+    text: str | None = None
+    tree: str | None = None
+    labels: dict[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    """One speaker's tokens in one recording, in spoken order and as the file spells them, silences included."""
+
+    tokens: list[str]
+    starts_s: list[float]
+    ends_s: list[float]
+    speaker: str | None = None
+    channel: int | None = None
+    # These three have an entry for each token.
+    sentence_ids: list[str | None] | None = None
+    punctuation: list[str] | None = None
+    columns: dict[str, list[str | None]] = field(default_factory=dict)
+    sentences: dict[str, Sentence] = field(default_factory=dict)
+    # The source leaves its silences out, so a bare "sp" or "sil" in it is something that was said.
+    literal: bool = False
+    # The speaker's name tells people apart inside this recording only.
+    anonymous: bool = False
+    # Its sentence ids only count its sentences.
+    numbered: bool = False
+
+
+def spoken_order(rows: list[int], starts_s: list[float]) -> list[int]:
+    """`rows` sorted by start time. An untimed row stays behind the row that it follows."""
+    keys = []
+    latest = next((starts_s[row] for row in rows if starts_s[row] == starts_s[row]), 0.0)
+    for row in rows:
+        if starts_s[row] == starts_s[row]:
+            latest = starts_s[row]
+        keys.append(latest)
+    return [rows[index] for index in sorted(range(len(rows)), key=keys.__getitem__)]

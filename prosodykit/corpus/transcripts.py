@@ -1,0 +1,160 @@
+"""Transcripts: splitting one into words, and giving its punctuation and capitals to aligned words."""
+
+import re
+from difflib import SequenceMatcher
+from functools import lru_cache
+from math import nan
+
+from prosodykit.corpus import trees
+from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.words import Word, split_marks, track_words
+
+# A transcript with less than this share of the aligned words belongs to another recording.
+_MIN_SHARED = 0.4
+# An aligner cannot have dropped a word where it left less room than this.
+_MIN_WORD_S = 0.05
+
+_TOKEN = re.compile(r"\[[^\[\]]{1,40}\]\S*|\S+")
+_DASH = re.compile(r"(--+|[—–…，。、！？；：]+|\.\.\.+)(?=\w)")
+_HYPHEN = re.compile(r"(?<=\w[-/])(?=\w)")
+_OPENING = frozenset("([{“„‘«¿¡")
+
+spelling = lru_cache(maxsize=1 << 16)(trees.letters)
+
+
+def transcript_words(text: str) -> list[Word]:
+    """The words of a transcript, with no times yet."""
+    tokens: list[str] = []
+    opening = ""
+    for token in _TOKEN.findall(_DASH.sub(r"\1 ", text)):
+        if token in _OPENING:
+            opening += token
+        else:
+            tokens.append(opening + token)
+            opening = ""
+    # Any valid span will do, and keeps the words from being flagged before an aligner has seen them.
+    return track_words(Track(tokens, [0.0] * len(tokens), [1.0] * len(tokens), literal=True))
+
+
+def punctuate(words: list[Word], text: str, *, restore: bool = True) -> list[Word] | None:
+    """`words` with the transcript's marks and capitals, or None if the transcript says something else.
+
+    An `<unk>` gets its spelling back. With `restore`, a word that the aligner dropped gets an untimed row.
+    """
+    spoken = [spelling(word.text or "") for word in words]
+    tokens = text.split()
+    if spoken == list(map(spelling, tokens)) and all(spoken):
+        for word, token in zip(words, tokens, strict=True):
+            word.punctuation, word.written = split_marks(token)[2] or word.punctuation, token + " "
+        return words
+    pieces = [piece for word in transcript_words(text) for piece in _hyphen_parts(word)]
+    written = [spelling(piece.text or "") for piece in pieces]
+    if "".join(spoken) == "".join(written) and all(spoken) and all(written):
+        _share(words, pieces)
+        return words
+    edits = SequenceMatcher(None, spoken, written).get_opcodes()
+    shared = sum(stop - first for edit, first, stop, _, _ in edits if edit == "equal")
+    comparable = sum("unknown_word" not in word.flags for word in words)
+    if shared < _MIN_SHARED * min(comparable, len(pieces)):
+        return None
+    merged: list[Word] = []
+    for edit, first, stop, piece_first, piece_stop in edits:
+        own, theirs = words[first:stop], pieces[piece_first:piece_stop]
+        if edit == "insert":
+            merged += _dropped(theirs, merged[-1] if merged else None, words[stop : stop + 1], restore)
+        else:
+            _reconcile(own, theirs)
+            merged += own
+    return merged
+
+
+def _hyphen_parts(word: Word) -> list[Word]:
+    parts = _HYPHEN.split(word.written)
+    if len(parts) == 1 or word.flags:
+        return [word]
+    inner = [Word(split_marks(part)[1], nan, nan, part[-1], part) for part in parts[:-1]]
+    return [*inner, Word(split_marks(parts[-1])[1], nan, nan, word.punctuation, parts[-1])]
+
+
+def _share(words: list[Word], pieces: list[Word]) -> None:
+    """Deal out pieces that spell the same letters as the words, however the two are split."""
+    text = "".join(piece.written for piece in pieces)
+    marks_at = {}
+    at = 0
+    for piece in pieces:
+        at += len(piece.written)
+        marks_at[at] = piece.punctuation
+    first = 0
+    for word in words:
+        stop, needed = first, len(spelling(word.text or ""))
+        while needed > 0 and stop < len(text):
+            needed -= len(spelling(text[stop]))
+            stop += 1
+        end = stop
+        while end < len(text) and end not in marks_at and not spelling(text[end]):
+            end += 1
+        # Marks inside a piece, like the apostrophe of "Tom" + "'s", are not punctuation.
+        stop = end if end in marks_at else stop
+        word.punctuation, word.written = marks_at.get(stop) or word.punctuation, text[first:stop]
+        first = stop
+
+
+def _reconcile(words: list[Word], pieces: list[Word]) -> None:
+    spoken = [spelling(word.text or "") for word in words]
+    unknown = [index for index, word in enumerate(words) if "unknown_word" in word.flags]
+    if pieces and all(spoken) and "".join(spoken) == "".join(spelling(piece.text or "") for piece in pieces):
+        _share(words, pieces)
+        return
+    if len(words) != len(pieces):
+        pieces = _whole_tokens(pieces)
+    if len(unknown) == len(words) == 1 and pieces:
+        pieces = [_joined(pieces)]
+    if len(words) == len(pieces):
+        for word, piece in zip(words, pieces, strict=True):
+            if "unknown_word" in word.flags:
+                word.text = piece.text
+            if spelling(word.text or "") == spelling(piece.text or ""):
+                word.punctuation, word.written = piece.punctuation or word.punctuation, piece.written
+            else:
+                _differ([word], [piece])
+    else:
+        _differ(words, pieces)
+
+
+def _differ(words: list[Word], pieces: list[Word]) -> None:
+    """Keep the aligner's words, as for "fourteen fifty" against "1450". The closing marks still apply."""
+    for word in words:
+        if "unknown_word" not in word.flags:
+            word.flag("not_in_transcript")
+    if pieces:
+        _add_marks(words[-1], pieces[-1].punctuation)
+
+
+def _add_marks(word: Word, marks: str) -> None:
+    if marks and not word.punctuation.endswith(marks):
+        word.punctuation += marks
+        word.written = f"{word.written.rstrip()}{marks} "
+
+
+def _joined(pieces: list[Word]) -> Word:
+    written = "".join(piece.written for piece in pieces)
+    text = pieces[0].text if len(pieces) == 1 else split_marks(written)[1]
+    return Word(text, nan, nan, pieces[-1].punctuation, written)
+
+
+def _whole_tokens(pieces: list[Word]) -> list[Word]:
+    stops = [index + 1 for index, piece in enumerate(pieces) if piece.written.endswith(" ") or piece is pieces[-1]]
+    return [_joined(pieces[first:stop]) for first, stop in zip([0, *stops], stops, strict=False)]
+
+
+def _dropped(pieces: list[Word], before: Word | None, after: list[Word], restore: bool) -> list[Word]:
+    room_s = after[0].start_s - (before.end_s if before else 0.0) if after else nan
+    if room_s < _MIN_WORD_S or not restore:
+        if before:
+            _add_marks(before, pieces[-1].punctuation)
+            before.flag("transcript_differs")
+        return []
+    rows = _whole_tokens(pieces)
+    for row in rows:
+        row.token, row.flags = (before or after[0]).token, ("untimed", "not_in_alignment")
+    return rows

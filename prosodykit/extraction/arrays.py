@@ -1,0 +1,56 @@
+"""Arrow arrays straight from buffers. `pyarrow.array` imports pandas wherever it is installed, which takes as long as
+extracting half an hour of speech."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+
+def _validity(valid: np.ndarray | None) -> pa.Buffer | None:
+    return None if valid is None or valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))
+
+
+def _offsets(sizes: Sequence[int] | np.ndarray) -> pa.Buffer:
+    offsets = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, out=offsets[1:])
+    return pa.py_buffer(offsets)
+
+
+def numbers(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+    """NaN becomes null."""
+    if values.dtype.kind == "f":
+        valid = ~np.isnan(values)
+    buffers = [_validity(valid), pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def strings(values: Sequence[str | None]) -> pa.Array:
+    # A file name may hold bytes that are not text.
+    encoded = [value.encode(errors="backslashreplace") if value else b"" for value in values]
+    valid = np.array([value is not None for value in values]) if None in values else None
+    buffers = [_validity(valid), _offsets(list(map(len, encoded))), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+
+
+def repeated(values: Sequence[str | None], counts: np.ndarray | int = 1) -> pa.DictionaryArray:
+    """Each value `counts` times over, with its text stored once."""
+    codes = {value: code for code, value in enumerate(dict.fromkeys(value for value in values if value is not None))}
+    indices = np.repeat(np.array([codes.get(value, -1) for value in values], np.int32), counts)  # type: ignore[arg-type]
+    return pa.DictionaryArray.from_arrays(numbers(np.maximum(indices, 0), indices >= 0), strings(list(codes)))
+
+
+def vectors(matrix: np.ndarray) -> pa.Array:
+    """A list for each row, or null where the whole row is NaN."""
+    valid = ~np.isnan(matrix).all(axis=1)
+    buffers = [_validity(valid), _offsets(valid * matrix.shape[1])]
+    return pa.Array.from_buffers(
+        pa.list_(pa.float32()), len(matrix), buffers, children=[numbers(matrix[valid].ravel())]
+    )
+
+
+def string_lists(rows: Sequence[Sequence[str]]) -> pa.Array:
+    children = [strings([value for row in rows for value in row])]
+    return pa.Array.from_buffers(
+        pa.list_(pa.string()), len(rows), [None, _offsets(list(map(len, rows)))], children=children
+    )

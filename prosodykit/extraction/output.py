@@ -1,0 +1,65 @@
+"""The files that extraction writes: the table, and the list of problems beside it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from prosodykit.corpus.formats.sheets import is_word_table
+from prosodykit.corpus.scan import File, split_name
+from prosodykit.errors import ProsodyError, UsageError
+from prosodykit.extraction.summary import Summary
+from prosodykit.files import atomic
+
+_GROUP_BYTES = 32 << 20
+_PROBLEMS_TITLE = "Problems found by prosodykit extract\n"
+
+
+def check_not_input(out: Path, files: list[File], labels: Path | None) -> None:
+    """Refuse an output that would replace something other than an earlier output."""
+    if out.exists() and not is_word_table(str(out)):
+        real = out.resolve()
+        inputs = [Path(file.path) for file in files] + ([labels] if labels else [])
+        if any(path.resolve() == real for path in inputs) and out.stat().st_size:
+            raise ProsodyError(f"{out} is one of the inputs, and would be overwritten. Give the output another name.")
+    if split_name(out.name)[1] not in ("", ".parquet"):
+        raise UsageError(f"{out} would hold a Parquet table, whatever its name says. Name it {out.stem}.parquet.")
+
+
+def write_table(out: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    texts = [field.name for field in schema if field.type == pa.string()]
+    # Bounds on long texts and on vectors help no query, and finding them is a third of the time.
+    searched = [field.name for field in schema if field.name not in ("text", "tree") and not field.type.num_fields]
+    with (
+        atomic(out) as draft,
+        draft.open("wb") as file,
+        pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=texts, write_statistics=searched) as writer,
+    ):
+        group: list[pa.RecordBatch] = []
+        size = 0
+        for batch in batches:
+            group.append(batch)
+            if (size := size + batch.get_total_buffer_size()) >= _GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(pa.Table.from_batches(group))
+
+
+def write_problems(out: Path, summary: Summary) -> Path | None:
+    """List every problem in `NAME.problems.txt`, or remove the list that an earlier run left."""
+    path = out.with_name(f"{out.stem}.problems.txt")
+    if path.exists() and not (path.is_file() and path.read_bytes().startswith(_PROBLEMS_TITLE.encode())):
+        return None
+    if not summary.problems:
+        path.unlink(missing_ok=True)
+        return None
+    lines = [_PROBLEMS_TITLE]
+    for kind, problems in summary.by_kind().items():
+        lines.append(f"\n{kind} ({len(problems):,})\n")
+        for problem in problems:
+            lines += [f"  {problem.message}\n", *(f"    {item}\n" for item in problem.items)]
+    with atomic(path) as draft:
+        draft.write_bytes("".join(lines).encode(errors="backslashreplace"))
+    return path

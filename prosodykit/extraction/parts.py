@@ -1,0 +1,171 @@
+"""The first pass. A chunk of recordings becomes one part of the table, whatever happens to any other chunk."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from prosodykit import features
+from prosodykit.corpus.label_values import value_kinds
+from prosodykit.corpus.problems import Problem
+from prosodykit.corpus.recording import Labels, Recording
+from prosodykit.corpus.sentences import Utterance
+from prosodykit.corpus.syllables import count_syllables
+from prosodykit.corpus.words import Word
+from prosodykit.errors import ProsodyError
+from prosodykit.extraction import arrays
+from prosodykit.extraction.rows import Rows, Voice, recording_rows
+from prosodykit.extraction.settings import Settings
+from prosodykit.extraction.summary import Summary
+
+# Keeps a label's name apart from the table's own columns until the second pass.
+LABEL_MARK = ":"
+# Nanoseconds: enough to hide the error of subtracting floats, and too few to move a time.
+_DECIMALS = 9
+_POOLED_WIDTH = max(columns.stop for columns in features.POOLED.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """What all chunks share."""
+
+    settings: Settings
+    speaker_labels: Mapping[str, Labels]
+    one_recording: bool
+
+
+@dataclass(slots=True)
+class Part:
+    """Rows whose labels are still text, and whose acoustic values (`pooled`) are not yet relative to the speaker."""
+
+    summary: Summary
+    batch: pa.RecordBatch | None = None
+    pooled: np.ndarray | None = None
+    label_kinds: dict[str, set[str]] = field(default_factory=dict)
+
+
+def extract_chunk(job: Job, recordings: list[Recording]) -> Part:
+    part = Part(Summary())
+    done: list[Rows] = []
+    for recording in recordings:
+        problems: list[Problem] = []
+        try:
+            done.append(recording_rows(recording, job.settings, job.one_recording, problems))
+        except ProsodyError as error:
+            named = any(path in str(error) for path in (recording.path, *(path for path, _ in recording.sources)))
+            problems = [Problem("skipped", str(error) if named else f"{recording.path}: {error}", skipped=True)]
+        except Exception as error:
+            message = (
+                f"{recording.path} could not be processed ({error!r}). Check its files; if they are sound, report this."
+            )
+            problems = [Problem("skipped", message, skipped=True)]
+        part.summary.problems += problems
+    if done:
+        _fill(part, done, job)
+    return part
+
+
+def _fill(part: Part, done: list[Rows], job: Job) -> None:
+    spoken = [(rows, voice, one) for rows in done for voice in rows.voices for one in voice.utterances]
+    utterances = [utterance for _, _, utterance in spoken]
+    words = [word for utterance in utterances for word in utterance.words]
+    sizes = np.array([len(utterance.words) for utterance in utterances])
+    starts_s, ends_s, before_s, after_s = np.array(
+        [(word.start_s, word.end_s, word.pause_before_s, word.pause_after_s) for word in words]
+    ).T
+    channels = np.repeat(
+        np.array([-1 if voice.channel is None else voice.channel for _, voice, _ in spoken], np.int32), sizes
+    )
+    texts = [word.text for word in words]
+    columns = {
+        "recording": arrays.repeated([rows.recording.name for rows, _, _ in spoken], sizes),
+        "speaker": arrays.repeated([utterance.speaker for utterance in utterances], sizes),
+        "utterance": arrays.repeated([utterance.name for utterance in utterances], sizes),
+        "position": arrays.numbers(
+            (np.arange(len(words)) - np.repeat(np.cumsum(sizes) - sizes, sizes)).astype(np.int32)
+        ),
+        "word": arrays.repeated(texts),
+        "punctuation": arrays.repeated([word.text and word.punctuation for word in words]),
+        "start_s": arrays.numbers(starts_s.round(_DECIMALS)),
+        "end_s": arrays.numbers(ends_s.round(_DECIMALS)),
+        "duration_s": arrays.numbers((ends_s - starts_s).round(_DECIMALS)),
+        "syllables": _syllables(done),
+        "pause_before_s": arrays.numbers(before_s.round(_DECIMALS)),
+        "pause_after_s": arrays.numbers(after_s.round(_DECIMALS)),
+        "flags": arrays.string_lists([word.flags for word in words]),
+        "text": arrays.repeated(list(map(_text, utterances)), sizes),
+        "tree": arrays.repeated([utterance.tree for utterance in utterances], sizes),
+        "tree_source": arrays.repeated([utterance.tree_source for utterance in utterances], sizes),
+        "audio_path": arrays.repeated([rows.recording.audio for rows, _, _ in spoken], sizes),
+        "channel": arrays.numbers(channels, channels >= 0),
+    }
+    for name, column in _labels(spoken, sizes, job).items():
+        columns[LABEL_MARK + name] = column
+        part.label_kinds[name] = value_kinds(column.dictionary.to_pylist())
+    part.batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
+    if any(rows.recording.audio for rows in done):
+        part.pooled = np.concatenate([_pooled(voice) for rows in done for voice in rows.voices])
+
+    summary = part.summary
+    summary.recordings, summary.audio_s = len(done), sum(rows.audio_s for rows in done)
+    summary.utterances, summary.trees = len(utterances), sum(utterance.tree is not None for utterance in utterances)
+    summary.segments = texts.count(None)
+    summary.words = len(words) - summary.segments
+    summary.speakers.update(utterance.speaker for utterance in utterances)
+    summary.timing.update(rows.how for rows in done)
+    summary.flags.update(flag for word in words for flag in word.flags)
+    for rows in done:
+        if rows.guessed:
+            summary.guessed.setdefault(rows.recording.guessed_from, set()).add(rows.recording.guessed_speaker)
+
+
+def _text(utterance: Utterance) -> str | None:
+    return utterance.text or "".join([word.written for word in utterance.words]).strip() or None
+
+
+def _syllables(done: list[Rows]) -> pa.Array:
+    counts = np.array(
+        [
+            1 if word.text is None else 0 if word.flags and _is_placeholder(word) else count_syllables(word.text)
+            for rows in done
+            for voice in rows.voices
+            for utterance in voice.utterances
+            for word in utterance.words
+        ],
+        np.int32,
+    )
+    return arrays.numbers(counts, counts > 0)
+
+
+def _is_placeholder(word: Word) -> bool:
+    text = word.text or ""
+    return "unknown_word" in word.flags and (text.lower() == "spn" or not text[:1].isalnum())
+
+
+def _pooled(voice: Voice) -> np.ndarray:
+    if voice.pooled is not None:
+        return voice.pooled
+    return np.full((sum(len(utterance.words) for utterance in voice.utterances), _POOLED_WIDTH), np.nan, np.float32)
+
+
+def _labels(spoken: list[tuple[Rows, Voice, Utterance]], sizes: np.ndarray, job: Job) -> dict[str, pa.DictionaryArray]:
+    """Labels of a word come from its track, and the others from its utterance or its speaker."""
+    given = [job.speaker_labels.get(utterance.speaker, {}) | utterance.labels for _, _, utterance in spoken]
+    names = dict.fromkeys(
+        name for (_, voice, _), own in zip(spoken, given, strict=True) for name in (*voice.track.columns, *own)
+    )
+    columns = {}
+    for name in names:
+        if all(name not in voice.track.columns for _, voice, _ in spoken):
+            columns[name] = arrays.repeated([own.get(name) for own in given], sizes)
+            continue
+        values: list[str | None] = []
+        for (_, voice, utterance), own in zip(spoken, given, strict=True):
+            cells = voice.track.columns.get(name)
+            if cells is None or own.get(name) is not None:
+                values += [own.get(name)] * len(utterance.words)
+            else:
+                values += [None if "not_in_alignment" in word.flags else cells[word.token] for word in utterance.words]
+        columns[name] = arrays.repeated(values)
+    return columns

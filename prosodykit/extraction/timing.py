@@ -1,0 +1,178 @@
+"""Getting timed words for a recording: from its alignment, by aligning its transcript, or as segments of its audio."""
+
+from dataclasses import dataclass, replace
+from itertools import groupby
+from math import nan
+
+from prosodykit import features
+from prosodykit.corpus import align
+from prosodykit.corpus.audio import read_audio
+from prosodykit.corpus.problems import Problem
+from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.saving import save_textgrid
+from prosodykit.corpus.sources import Sources
+from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.transcripts import punctuate, transcript_words
+from prosodykit.corpus.words import Word, holds_phrases, track_words
+from prosodykit.errors import ProsodyError
+from prosodykit.extraction.settings import Settings
+from prosodykit.extraction.sound import Sound
+
+_ALIGNER_RATE = 16_000
+_NO_TRACK = Track([], [], [])
+
+Spoken = list[tuple[Track, list[Word]]]
+
+
+@dataclass(slots=True)
+class Timed:
+    """Each speaker's words. `how` is read, aligned, transcribed or segmented; `text` goes with segments."""
+
+    spoken: Spoken
+    how: str = "read"
+    text: str | None = None
+
+
+def time_words(
+    recording: Recording, sources: Sources, sound: Sound | None, settings: Settings, problems: list[Problem]
+) -> Timed:
+    if sources.tracks is not None:
+        timed = _from_tracks(recording, sources, sound, settings, problems)
+    elif sound is None:
+        raise ProsodyError(f"{recording.path} has no timed words and no audio. Add either.")
+    else:
+        timed = _from_audio(recording, sources.text, sound, settings, problems)
+    if settings.save_textgrids and sound and timed.how in ("aligned", "transcribed"):
+        speakers = [(track.speaker, words) for track, words in timed.spoken]
+        name = recording.name.removeprefix("../")
+        try:
+            save_textgrid(settings.save_textgrids / f"{name}.TextGrid", speakers, sound.audio.duration_s)
+        except ProsodyError as error:
+            problems.append(Problem("TextGrid not saved", str(error)))
+    return timed
+
+
+def _from_tracks(
+    recording: Recording, sources: Sources, sound: Sound | None, settings: Settings, problems: list[Problem]
+) -> Timed:
+    timed = Timed([])
+    for track in sources.tracks or ():
+        if holds_phrases(track):
+            track, words = _phrase_words(track)
+        else:
+            words = track_words(track, sources.text)
+        if words and sound and all("untimed" in word.flags for word in words):
+            timed.how = "aligned"
+            _align_stretches(recording, track, words, sound, settings)
+        if words:
+            timed.spoken.append((track, words))
+    if not timed.spoken:
+        raise ProsodyError(
+            f"{sources.tracks_path} holds no words, only silence. Align the recording again, or check --tier."
+        )
+    if sources.text and not _apply_transcript(timed.spoken, sources.text):
+        message = (
+            f"{sources.tracks_path}: its words are not those of its transcript ({sources.text_path}), "
+            "which was not used. Check that the two belong together."
+        )
+        problems.append(Problem("transcript differs", message))
+    return timed
+
+
+def _phrase_words(track: Track) -> tuple[Track, list[Word]]:
+    """The words of a tier of whole phrases, untimed. Each phrase is a given sentence."""
+    words = []
+    for index, phrase in enumerate(track.tokens):
+        if track_words(Track([phrase], [0.0], [1.0])):
+            words += [
+                replace(word, start_s=nan, end_s=nan, token=index, flags=(*word.flags, "untimed"))
+                for word in transcript_words(phrase)
+            ]
+    ids: list[str | None] = [
+        f"{track.speaker or ''}{'-' * bool(track.speaker)}{n + 1}" for n in range(len(track.tokens))
+    ]
+    return replace(track, sentence_ids=track.sentence_ids or ids, numbered=not track.sentence_ids), words
+
+
+def _align_stretches(recording: Recording, track: Track, words: list[Word], sound: Sound, settings: Settings) -> None:
+    """Align each timed phrase within its own span, or all the words within the whole recording."""
+    if not _can_align(" ".join(word.written for word in words), settings):
+        raise ProsodyError(
+            f"{recording.path}: its words have no times and are not English. Name a model to align them with --align-model."
+        )
+    channel = settings.channels.get(track.speaker, settings.channels.get(None, track.channel))
+    channel = channel if sound.audio.channels > 1 else None
+    if not any(end_s > start_s for start_s, end_s in zip(track.starts_s, track.ends_s, strict=True)):
+        _align(words, sound, channel, settings)
+        return
+    for token, phrase in groupby(words, lambda word: word.token):
+        start_s, end_s = max(track.starts_s[token], 0.0), min(track.ends_s[token], sound.audio.duration_s)
+        if end_s > start_s:
+            _align(list(phrase), sound, channel, settings, start_s, end_s)
+
+
+def _can_align(text: str, settings: Settings) -> bool:
+    return settings.align_model is not None or align.is_english(text)
+
+
+def _align(
+    words: list[Word],
+    sound: Sound,
+    channel: int | None,
+    settings: Settings,
+    start_s: float = 0.0,
+    end_s: float | None = None,
+) -> None:
+    samples, _ = read_audio(sound.audio.path, channel=channel, sample_rate=_ALIGNER_RATE, start_s=start_s, end_s=end_s)
+    starts_s, ends_s = align.align_words(samples, [word.text or "" for word in words], model=settings.align_model)
+    for word, first_s, last_s in zip(words, starts_s.tolist(), ends_s.tolist(), strict=True):
+        word.flags = tuple(flag for flag in word.flags if flag != "untimed")
+        word.start_s, word.end_s = start_s + first_s, start_s + last_s
+        if not last_s >= first_s:
+            word.start_s = word.end_s = nan
+            word.flag("untimed")
+
+
+def _apply_transcript(spoken: Spoken, text: str) -> bool:
+    if len(spoken) == 1:
+        track, words = spoken[0]
+        merged = punctuate(words, text, restore=track.sentence_ids is None)
+        spoken[0] = (track, merged or words)
+        return merged is not None
+    everyone = sorted(
+        (word for _, words in spoken for word in words if word.start_s == word.start_s), key=lambda word: word.start_s
+    )
+    return punctuate(everyone, text, restore=False) is not None
+
+
+def _from_audio(
+    recording: Recording, text: str | None, sound: Sound, settings: Settings, problems: list[Problem]
+) -> Timed:
+    channel = settings.channels.get(None) if sound.audio.channels > 1 else None
+    how = "aligned"
+    if not text and settings.transcribe:
+        samples, _ = read_audio(sound.audio.path, channel=channel, sample_rate=_ALIGNER_RATE)
+        text, how = align.transcribe(samples, settings.transcribe), "transcribed"
+    words = transcript_words(text) if text else []
+    if words and text and _can_align(text, settings):
+        _align(words, sound, channel, settings)
+        if any("untimed" not in word.flags for word in words):
+            for word in words if how == "transcribed" else ():
+                word.flag("transcribed")
+            return Timed([(_NO_TRACK, words)], how)
+        raise ProsodyError(
+            f"{recording.path}: no word of its transcript could be aligned. Check that the two belong together."
+        )
+    if words:
+        message = (
+            f"{recording.path}: its transcript is not English, so it was cut into syllable-like segments, not aligned. "
+            "To get words, name a wav2vec2 CTC model for the language with --align-model."
+        )
+        problems.append(Problem("not English", message))
+    starts_s, ends_s = features.find_segments(sound.frames(channel))
+    if not len(starts_s):
+        raise ProsodyError(
+            f"{recording.path}: no speech was found in it. Check that it is not silent, or add an alignment."
+        )
+    segments = [Word(None, *span) for span in zip(starts_s.tolist(), ends_s.tolist(), strict=True)]
+    return Timed([(_NO_TRACK, segments)], "segmented", " ".join(text.split()) if words and text else None)

@@ -1,0 +1,67 @@
+"""The closing summary of `extract`, and its problems, as plain text."""
+
+import re
+from pathlib import Path
+
+from prosodykit.corpus.problems import counted, some
+from prosodykit.extraction.summary import Summary
+
+_SHOWN = 3
+_SKIPPED_SHOWN = 20
+_TIMING = {
+    "read": "from alignments",
+    "aligned": "aligned from transcripts",
+    "transcribed": "transcribed and aligned",
+    "segmented": "cut into syllable-like segments",
+}
+# File names and labels must not steer the terminal.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def _printable(lines: list[str]) -> str:
+    return "\n".join(_UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], line) for line in lines)
+
+
+def _length(audio_s: float) -> str:
+    if not audio_s:
+        return "none, so the acoustic columns are null"
+    minutes = (
+        f" ({audio_s / 60:.1f} minutes)" if 60 <= audio_s < 3600 else f" ({audio_s:.1f} s)" if audio_s < 60 else ""
+    )
+    return f"{audio_s / 3600:,.2f} hours{minutes}"
+
+
+def describe(summary: Summary, out: Path) -> str:
+    ways = [f"{summary.timing[how]:,} {phrase}" for how, phrase in _TIMING.items() if summary.timing[how]]
+    guesses = [f"guessed from {source}: {some(sorted(names))}" for source, names in sorted(summary.guessed.items())]
+    skipped = len(summary.skipped)
+    facts = {
+        "recordings": f"{summary.recordings:,} ({', '.join(ways)})",
+        "audio": _length(summary.audio_s),
+        "words": f"{summary.words:,}",
+        "segments": f"{summary.segments:,}" if summary.segments else "",
+        "utterances": f"{summary.utterances:,} ({summary.trees:,} with a tree)",
+        "speakers": f"{len(summary.speakers):,}" + (f" ({'; '.join(guesses)}; --speaker overrides)" if guesses else ""),
+        "labels": ", ".join(summary.labels),
+        "flags": ", ".join(f"{flag} {count:,}" for flag, count in sorted(summary.flags.items())),
+        "problems": f"{len(summary.problems):,}" + (f" ({skipped:,} skipped)" if skipped else ""),
+    }
+    lines = [f"Wrote {out}", *(f"  {name:<11} {value}" for name, value in facts.items() if value)]
+    if summary.flags["split_on_pauses"]:
+        lines.append(
+            "Long stretches with no punctuation were split into utterances at pauses, which biases pause estimates."
+        )
+    return _printable(lines)
+
+
+def describe_problems(summary: Summary) -> str:
+    """The first few problems of each kind, or all of them if no file lists the rest."""
+    lines = []
+    for kind, problems in summary.by_kind().items():
+        shown = problems[: _SKIPPED_SHOWN if problems[0].skipped else _SHOWN] if summary.problems_file else problems
+        lines += [f"{kind[0].upper()}{kind[1:]}:", *(f"  {problem.message}" for problem in shown)]
+        if len(shown) < len(problems):
+            lines.append(f"  ... and {len(problems) - len(shown):,} more")
+    if summary.problems_file:
+        lines.append(f"{summary.problems_file} lists {counted(len(summary.problems), 'problem')} in full.")
+    return _printable(lines)
