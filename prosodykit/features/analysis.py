@@ -1,31 +1,135 @@
-"""From samples to frames."""
+"""From samples to frames, a chunk at a time, so that memory for samples does not grow with a recording's length."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from prosodykit.errors import import_extra, unknown_choice
-from prosodykit.features.frames import F0, POWER, REFERENCE_POWER, TRACKS, Frames, Pitch, frame_times_s
+from prosodykit.errors import ProsodyError, unknown_choice
+from prosodykit.features.bands import LEAD, LONGEST_GROUP, count_frames, has_whole_groups, split_bands
+from prosodykit.features.candidates import find_candidates
+from prosodykit.features.formants import measure_formants
+from prosodykit.features.frames import F0, FRAME_RATE_HZ, POWER, TRACKS, Frames, Pitch, frame_times_s
+from prosodykit.features.lanes import empty
+from prosodykit.features.pitch import choose_f0
 from prosodykit.features.reference import REFERENCE_TRACKERS
+from prosodykit.features.timbre import measure_timbre
+from prosodykit.features.voicing import CONTEXT
 
 PITCH_TRACKERS = ("native", *REFERENCE_TRACKERS)
 
+# In frames. Chunks overlap by the scorer's reach, and by enough more for the best path to settle.
+_CHUNK = 400 * LONGEST_GROUP
+_MARGIN = CONTEXT + 5 * LONGEST_GROUP
+_RATES_HZ = (2000, 1_000_000)
+_COMMON_RATE_HZ = 16000
 
-def analyse(blocks: Iterable[np.ndarray], sample_rate: int, *, pitch: str = "native") -> Frames:
-    """Every frame track of a mono signal. For now Praat measures them, and the timbre tracks are NaN."""
+
+def track_pitch(samples: ArrayLike, sample_rate: float) -> Pitch:
+    """F0 of a mono signal every 10 ms, from about 50 to 900 Hz. There is nothing to set."""
+    f0_hz = _measure([samples], sample_rate, rows=F0 + 1).f0_hz.astype(np.float64)
+    return Pitch(frame_times_s(len(f0_hz)), f0_hz)
+
+
+def analyse(blocks: Iterable[ArrayLike], sample_rate: float, *, pitch: str = "native") -> Frames:
+    """Every frame track of a mono signal, given as consecutive blocks of any sizes, with full scale at 1.
+
+    With `pitch="praat"` or `"world"` the whole signal is held, as those trackers need it.
+    """
     if pitch not in PITCH_TRACKERS:
         raise unknown_choice("pitch tracker", pitch, PITCH_TRACKERS)
-    samples = np.concatenate(list(blocks))
-    count = -(-len(samples) * 100 // sample_rate)
-    tracks = np.full((TRACKS, count), np.nan, np.float32)
-    tracks[F0] = REFERENCE_TRACKERS.get(pitch, REFERENCE_TRACKERS["praat"])(samples, sample_rate, count)
-    sound = import_extra("parselmouth", "reference").Sound(np.pad(samples, (0, sample_rate // 10)), sample_rate)
-    intensity = sound.to_intensity()
-    tracks[POWER] = REFERENCE_POWER * 10 ** (np.interp(frame_times_s(count), intensity.xs(), intensity.values[0]) / 10)
-    return Frames(tracks, len(samples) / sample_rate)
+    if isinstance(blocks, np.ndarray):
+        blocks = [blocks]
+    if pitch == "native":
+        return _measure(blocks, sample_rate, rows=TRACKS)
+    samples, rate = _join([_as_samples(block) for block in blocks]), _as_rate(sample_rate)
+    # One frame more covers the rounding of a resampled length.
+    f0_hz = REFERENCE_TRACKERS[pitch](samples, rate, count_frames(len(samples), rate) + 1) if len(samples) else None
+    return _measure([samples], rate, rows=TRACKS, f0_hz=f0_hz)
 
 
-def track_pitch(samples: np.ndarray, sample_rate: int) -> Pitch:
-    """F0 every 10 ms."""
-    frames = analyse([samples], sample_rate)
-    return Pitch(frames.times_s, frames.f0_hz)
+def _as_rate(sample_rate: float) -> int:
+    if not (_RATES_HZ[0] <= sample_rate <= _RATES_HZ[1] and sample_rate == int(sample_rate)):
+        raise ProsodyError(
+            f"The sample rate is {sample_rate} Hz, and must be a whole number from {_RATES_HZ[0]:,} to "
+            f"{_RATES_HZ[1]:,}. Check the rate, or resample."
+        )
+    return int(sample_rate)
+
+
+def _as_samples(block: ArrayLike) -> np.ndarray:
+    samples = np.asarray(block)
+    if samples.ndim == 2 and 1 in samples.shape:
+        samples = samples.ravel()
+    if samples.ndim != 1 or samples.dtype.kind not in "fi":
+        raise ProsodyError(
+            f"Samples must be one channel of floats or signed integers, not {samples.dtype} of shape {samples.shape}. "
+            "Choose a channel, or take their mean."
+        )
+    if samples.dtype.kind == "i":
+        return samples.astype(np.float32) / np.float32(-np.iinfo(samples.dtype).min)
+    return np.ascontiguousarray(samples, np.float32)
+
+
+def _join(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.float32), *parts])
+
+
+def _resampled(blocks: Iterable[np.ndarray], sample_rate: int) -> Iterator[np.ndarray]:
+    import soxr
+
+    stream = soxr.ResampleStream(sample_rate, _COMMON_RATE_HZ, 1)
+    yield from map(stream.resample_chunk, blocks)
+    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def _chunks(blocks: Iterable[np.ndarray], sample_rate: int) -> Iterator[tuple[np.ndarray, int, slice]]:
+    """Overlapping stretches: the samples, the number of the first frame, and which of its frames to keep."""
+    held: list[np.ndarray] = []
+    count = first = skip = 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        while count >= (size := (skip + _CHUNK + _MARGIN) * sample_rate // FRAME_RATE_HZ):
+            samples, step = _join(held), skip + _CHUNK - _MARGIN
+            yield samples[:size], first, slice(skip, skip + _CHUNK)
+            held = [samples[step * sample_rate // FRAME_RATE_HZ :]]
+            count, first, skip = len(held[0]), first + step, _MARGIN
+    if count:
+        yield _join(held), first, slice(skip, None)
+
+
+def _measure(blocks: Iterable[ArrayLike], sample_rate: float, *, rows: int, f0_hz: np.ndarray | None = None) -> Frames:
+    """The first `rows` tracks."""
+    given_rate, length = _as_rate(sample_rate), 0
+
+    def counted() -> Iterator[np.ndarray]:
+        nonlocal length
+        for block in map(_as_samples, blocks):
+            length += len(block)
+            yield block
+
+    rate = given_rate if has_whole_groups(given_rate) else _COMMON_RATE_HZ
+    parts = [np.empty((rows, 0), np.float32)]
+    for samples, first, keep in _chunks(counted() if rate == given_rate else _resampled(counted(), given_rate), rate):
+        parts.append(_measure_chunk(samples, rate, rows, None if f0_hz is None else f0_hz[first:])[:, keep])
+    return Frames(np.concatenate(parts, axis=1), length / given_rate)
+
+
+def _measure_chunk(samples: np.ndarray, sample_rate: int, rows: int, f0_hz: np.ndarray | None) -> np.ndarray:
+    bands = split_bands(samples, sample_rate)
+    # Every sample counts in some frame's power, so this finds them at a hundredth of the cost.
+    if not bands.power.max() < 1e30:
+        raise ProsodyError("The samples include NaN, infinite or absurdly large values. Check how they were made.")
+    found = find_candidates(bands)
+    tracks, audio = empty(rows, bands.power.shape[1]), slice(LEAD, LEAD + bands.frames)
+    tracks[F0] = np.nan
+    if f0_hz is None:
+        choose_f0(bands, found, tracks[F0])
+    else:
+        tracks[F0, audio] = f0_hz[: bands.frames]
+    if rows == TRACKS:
+        tracks[POWER] = bands.power[0]
+        measure_formants(bands.wide, tracks)
+        measure_timbre(bands, found, tracks)
+    return tracks[:, audio]

@@ -16,6 +16,7 @@ from numba.core.caching import FunctionCache
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}, "_nrt": False, "no_cfunc_wrapper": True}
 
 VECTOR = numba.float32[::1]
+READ_ONLY = numba.types.Array(numba.float32, 1, "C", readonly=True)
 MATRIX = numba.float32[:, ::1]
 TIMES = numba.float64[::1]
 INDICES = numba.int64[::1]

@@ -22,7 +22,9 @@ LANES = 16
 Lanes = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(ir.IntType(32), LANES)
+_INT = ir.IntType(32)
+_INTS = ir.VectorType(_INT, LANES)
+_ORDER = ir.Constant(_INTS, list(range(LANES)))
 _FLAGS = ("contract", "nsz")
 
 
@@ -50,7 +52,7 @@ def empty(rows: int, columns: int = LANES) -> np.ndarray:
 
 def _broadcast(builder: Any, scalar: Any) -> Any:
     vector = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
-    first = builder.insert_element(vector, scalar, ir.IntType(32)(0))
+    first = builder.insert_element(vector, scalar, _INT(0))
     return builder.shuffle_vector(first, vector, ir.Constant(_INTS, None))
 
 
@@ -160,6 +162,23 @@ def _lower_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.load(builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
 
 
+def _lower_load_within(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointer, column, _ = _address(context, builder, signature, values)
+    pointer = builder.bitcast(pointer, _FLOATS.as_pointer())
+    first, stop = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (3, 4))
+    end = builder.add(column, column.type(LANES))
+    inside = builder.and_(builder.icmp_signed(">=", column, first), builder.icmp_signed("<=", end, stop))
+    result = cgutils.alloca_once(builder, _FLOATS)
+    with builder.if_else(inside, likely=True) as (then, otherwise):
+        with then:
+            builder.store(builder.load(pointer, align=4), result)
+        with otherwise:
+            low, high = (_broadcast(builder, builder.trunc(builder.sub(i, column), _INT)) for i in (first, stop))
+            mask = builder.and_(builder.icmp_signed(">=", _ORDER, low), builder.icmp_signed("<", _ORDER, high))
+            builder.store(_llvm(builder, "masked.load.v16f32.p0", pointer, _INT(4), mask, values[5]), result)
+    return builder.load(result)
+
+
 def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     pointer = _address(context, builder, signature, values)[0]
     builder.store(values[3], builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
@@ -168,9 +187,9 @@ def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any
 
 def _lower_gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     pointer, _, width = _address(context, builder, signature, values)
-    rows = builder.mul(builder.fptosi(values[3], _INTS), _broadcast(builder, builder.trunc(width, ir.IntType(32))))
-    offsets, result = builder.add(rows, ir.Constant(_INTS, list(range(LANES)))), _floats(0)
-    for lane in map(ir.IntType(32), range(LANES)):
+    rows = builder.mul(builder.fptosi(values[3], _INTS), _broadcast(builder, builder.trunc(width, _INT)))
+    offsets, result = builder.add(rows, _ORDER), _floats(0)
+    for lane in map(_INT, range(LANES)):
         value = builder.load(builder.gep(pointer, [builder.extract_element(offsets, lane)]))
         result = builder.insert_element(result, value, lane)
     return result
@@ -206,8 +225,13 @@ def _primitive(doc: str, typer: Callable[..., Any], lower: Callable[..., Any]) -
     return name
 
 
-# None of these checks its bounds.
+# Only `load_within` checks any bound.
 load = _primitive("matrix[row, column : column + 16].", lambda matrix, row, column: _LANES, _lower_load)
+load_within = _primitive(
+    "The same, with the lanes of `outside` for columns that are not in [first, stop).",
+    lambda matrix, row, column, first, stop, outside: _LANES,
+    _lower_load_within,
+)
 store = _primitive("Set matrix[row, column : column + 16].", lambda matrix, row, column, a: types.none, _lower_store)
 gather = _primitive(
     "In each lane, matrix[row + offsets[lane], column + lane].",

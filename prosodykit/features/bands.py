@@ -1,0 +1,193 @@
+"""The front end: from samples at any rate to intensity and the narrow bands that the other kernels read.
+
+Every result has one column for each 10 ms hop. Column `LEAD` is frame 0; the columns before it and after the last
+frame continue the first and last sample, so that a DC offset makes no step at either end.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from prosodykit.features.compiler import INDICES, INT, MATRIX, READ_ONLY, VECTOR, helper, kernel
+from prosodykit.features.filters import Filter, apply_filter, convolver, cut_window, kaiser, resampler
+from prosodykit.features.frames import FRAME_RATE_HZ
+from prosodykit.features.lanes import LANES, empty, load, spread, store, transpose
+
+LEAD = 4
+PITCH_RATE_HZ = 4000
+PITCH_HOP = PITCH_RATE_HZ // FRAME_RATE_HZ
+# At most this many hops make a whole number of samples: 4 at 11,025 Hz.
+LONGEST_GROUP = 4
+
+_PARTS = 4
+# Praat's intensity window at its default 100 Hz floor: Kaiser, 64 ms long, here in quarters of a hop.
+_INTENSITY_PARTS = 26
+_INTENSITY_WINDOW = kaiser((np.arange(_INTENSITY_PARTS) - 12.5) * 2.5 / 32, 2 * np.pi**2 + 0.5)
+_INTENSITY_WINDOW = (_INTENSITY_WINDOW / _INTENSITY_WINDOW.sum()).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Hop matrices of one stretch of audio."""
+
+    frames: int
+    power: np.ndarray
+    """One row: the mean square under Praat's intensity window."""
+    wide: np.ndarray
+    """The formant band: 11 kHz sampling, or 8 kHz for telephone audio."""
+    low: np.ndarray
+    """Up to 1.2 kHz, at 4 kHz sampling."""
+    envelope: np.ndarray
+    """The rectified slope of the formant band, at 4 kHz. It beats at F0 even where the low harmonics are missing."""
+
+
+def has_whole_groups(sample_rate: int) -> bool:
+    """Whether `split_bands` takes this rate. Every standard one from 8 to 384 kHz passes."""
+    return sample_rate * LONGEST_GROUP % FRAME_RATE_HZ == 0 and 8000 <= sample_rate <= 384_000
+
+
+def count_frames(samples: int, sample_rate: int) -> int:
+    return -(-samples * FRAME_RATE_HZ // sample_rate)
+
+
+@cache
+def _design(sample_rate: int) -> tuple[int, int, Filter, Filter]:
+    hops = FRAME_RATE_HZ // math.gcd(sample_rate, FRAME_RATE_HZ)
+    wide_rate = 11000 if sample_rate >= 11000 else 8000
+    rows, ratio = wide_rate // FRAME_RATE_HZ, sample_rate / wide_rate
+    to_wide = resampler(hops * sample_rate // FRAME_RATE_HZ, hops * rows, 0.5 / ratio, 7 * ratio)
+    return hops, rows, to_wide, resampler(rows, PITCH_HOP, 1200 / wide_rate, 0.0015 * wide_rate)
+
+
+def split_bands(samples: np.ndarray, sample_rate: int) -> Bands:
+    """Of contiguous float32 samples, at least one."""
+    hops, rows, to_wide, to_low = _design(sample_rate)
+    frames = count_frames(len(samples), sample_rate)
+    groups = -(-(frames + 2 * LEAD) // (hops * LANES)) * LANES
+    group = hops * sample_rate // FRAME_RATE_HZ
+    wide, moments = empty(hops * rows, groups), empty(hops * 2 * _PARTS, groups)
+    window = empty(max(to_wide.length, to_low.length) + LANES)
+    _split(samples, -LEAD // hops * group, *to_wide, window, wide, moments)
+    wide, moments = _one_hop_a_column(wide, hops), _one_hop_a_column(moments, hops)
+    narrow = empty(2 * PITCH_HOP + 1, hops * groups)
+    bands = Bands(frames, narrow[-1:], wide, narrow[:PITCH_HOP], narrow[PITCH_HOP:-1])
+    _intensity(moments, _INTENSITY_WINDOW, window, bands.power)
+    _narrow(wide, *to_low, window, bands.low, bands.envelope)
+    return bands
+
+
+def _one_hop_a_column(grouped: np.ndarray, hops: int) -> np.ndarray:
+    if hops == 1:
+        return grouped
+    rows = len(grouped) // hops
+    matrix = empty(rows, grouped.shape[1] * hops)
+    for hop in range(hops):
+        matrix[:, hop::hops] = grouped[hop * rows : (hop + 1) * rows]
+    return matrix
+
+
+@cache
+def _pitch_emphasis() -> Filter:
+    # Less a 10 ms mean, the band loses DC and most rumble and hum. The smoothing keeps F1 from outweighing F0.
+    return convolver(PITCH_HOP, np.convolve(np.eye(41)[20] - 1 / 41, [0.2, 0.6, 0.2]))
+
+
+def emphasise_pitch(band: np.ndarray) -> np.ndarray:
+    """A 4 kHz band, weighted for correlation."""
+    emphasis, out = _pitch_emphasis(), empty(*band.shape)
+    _convolve(band, *emphasis, empty(emphasis.length), out)
+    return out
+
+
+@helper
+def _moments(window: np.ndarray, first: int, length: int, out: np.ndarray, column: int) -> None:
+    """The mean and variance of each part of a hop, about its first sample so that a DC offset costs no precision."""
+    parts = len(out) // 2
+    for part in range(parts):
+        begin, end = first + (part * length + parts // 2) // parts, first + ((part + 1) * length + parts // 2) // parts
+        origin = load(window, begin, 0)
+        total = squares = spread(0)
+        for index in range(begin + 1, end):
+            value = load(window, index, 0) - origin
+            total += value
+            squares += value * value
+        mean = total / (end - begin)
+        store(out, 2 * part, column, origin + mean)
+        store(out, 2 * part + 1, column, squares / (end - begin) - mean * mean)
+
+
+@kernel(READ_ONLY, INT, MATRIX, INDICES, INT, INT, MATRIX, MATRIX, MATRIX)
+def _split(
+    samples: np.ndarray,
+    origin: int,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    halo: int,
+    length: int,
+    window: np.ndarray,
+    wide: np.ndarray,
+    moments: np.ndarray,
+) -> None:
+    group, last = length - 2 * halo, len(samples) - 1
+    for column in range(0, wide.shape[1], LANES):
+        first = origin + column * group - halo
+        if first >= 0 and first + (LANES - 1) * group + length + LANES <= last:
+            for row in range(0, length, LANES):
+                transpose(window, row, 0, samples, first + row, group)
+        else:
+            for lane in range(LANES):
+                for row in range(length):
+                    at = first + lane * group + row
+                    window[row, lane] = samples[np.uint64(0 if at < 0 else last if at > last else at)]
+        apply_filter(weights, starts, window, wide, column)
+        _moments(window, halo, group, moments, column)
+
+
+@kernel(MATRIX, VECTOR, MATRIX, MATRIX)
+def _intensity(moments: np.ndarray, weights: np.ndarray, window: np.ndarray, power: np.ndarray) -> None:
+    for column in range(0, power.shape[1], LANES):
+        cut_window(moments, column, _PARTS - _INTENSITY_PARTS, 2 * _INTENSITY_PARTS, window)
+        origin = load(window, _INTENSITY_PARTS, 0)
+        offset = total = spread(0)
+        for part in range(_INTENSITY_PARTS):
+            offset += load(window, 2 * part, 0) - origin
+        for part in range(_INTENSITY_PARTS):
+            deviation = load(window, 2 * part, 0) - origin - offset * (1 / _INTENSITY_PARTS)
+            total += weights[part] * (load(window, 2 * part + 1, 0) + deviation * deviation)
+        store(power, 0, column, total)
+
+
+@kernel(MATRIX, MATRIX, INDICES, INT, INT, MATRIX, MATRIX, MATRIX)
+def _narrow(
+    wide: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    halo: int,
+    length: int,
+    window: np.ndarray,
+    low: np.ndarray,
+    envelope: np.ndarray,
+) -> None:
+    for column in range(0, wide.shape[1], LANES):
+        cut_window(wide, column, -halo, length + 1, window)
+        apply_filter(weights, starts, window, low, column)
+        for row in range(length):
+            store(window, row, 0, abs(load(window, row + 1, 0) - load(window, row, 0)))
+        apply_filter(weights, starts, window, envelope, column)
+
+
+@kernel(MATRIX, MATRIX, INDICES, INT, INT, MATRIX, MATRIX)
+def _convolve(
+    band: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    halo: int,
+    length: int,
+    window: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for column in range(0, band.shape[1], LANES):
+        cut_window(band, column, -halo, length, window)
+        apply_filter(weights, starts, window, out, column)

@@ -1,0 +1,238 @@
+"""Pitch candidates: the peaks of each frame's normalised cross-correlation, and the evidence for each.
+
+Lags are in samples at 4 kHz. Correlations are taken over single hops, and a frame is a weighted sum of three.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prosodykit.features.bands import PITCH_HOP, Bands, emphasise_pitch
+from prosodykit.features.compiler import MATRIX, VECTOR, helper, kernel
+from prosodykit.features.filters import BLOCK, cut_window, lagged_products, store_block
+from prosodykit.features.lanes import (
+    LANES,
+    Lanes,
+    clip,
+    decibels,
+    empty,
+    floor,
+    gather,
+    larger,
+    load,
+    log2,
+    smaller,
+    spread,
+    sqrt,
+    store,
+    where,
+)
+
+CANDIDATES = 6
+# The rows of `Candidates.evidence`. HOPS begins five rows: the correlation in each hop from two before to two after.
+(
+    OCTAVE,
+    HEIGHT,
+    BELOW_BEST,
+    ABOVE_SHORTER,
+    ROUNDING,
+    SHARPNESS,
+    MEAN_BELOW,
+    AT_HALF,
+    AT_THIRD,
+    AT_DOUBLE,
+    ENVELOPE,
+    ENVELOPE_AT_HALF,
+    ENVELOPE_AT_DOUBLE,
+    HOPS,
+) = range(14)
+EVIDENCE = HOPS + 5
+# The rows of `Candidates.summary`.
+LOW_DB, HIGH_DB, BEST, DULLNESS, MAINS = range(5)
+# The height of a slot that no peak fills.
+ABSENT = -1.0
+MIDDLE_OCTAVE = 4.5
+
+_LAGS = 85
+_SHORTEST_LAG = 4
+_HALO = _LAGS // 2 + BLOCK
+_WINDOW = PITCH_HOP + 2 * _HALO
+_SIDE_WEIGHT = 0.6
+# A high voice peaks at every multiple of its period, and the first must stay among the candidates.
+_PREFERENCE = (-0.06 * np.log2(np.maximum(np.arange(_LAGS), 1))).astype(np.float32)
+# `hops` holds two tiles of single-hop results, and the tile of frames lies in their middle.
+_MIDDLE = LANES // 2
+# The sections of `curves`, each one row a lag.
+_LOW, _ENVELOPE, _RUNNING = 0, _LAGS, 2 * _LAGS
+
+
+@dataclass(frozen=True)
+class Candidates:
+    lags: np.ndarray
+    """(candidate, column)"""
+    evidence: np.ndarray
+    """(kind of evidence, candidate × column)"""
+    summary: np.ndarray
+    """(measure, column): what describes the frame as a whole."""
+
+
+def find_candidates(bands: Bands) -> Candidates:
+    columns = bands.low.shape[1]
+    found = Candidates(empty(CANDIDATES, columns), empty(EVIDENCE, CANDIDATES * columns), empty(MAINS + 1, columns))
+    hops = empty(4 * _LAGS, 2 * LANES)
+    hops.fill(0)
+    low, envelope = emphasise_pitch(bands.low), emphasise_pitch(bands.envelope)
+    scratch = empty(2 * _WINDOW + 1), hops, empty(3 * _LAGS)
+    _search(low, envelope, bands.envelope, _PREFERENCE, *scratch, found.lags, found.evidence, found.summary)
+    return found
+
+
+@helper
+def _correlate(
+    band: np.ndarray, column: int, window: np.ndarray, hops: np.ndarray, row: int, curves: np.ndarray
+) -> None:
+    """Move `hops` on by a tile, and write the frames' correlations from `row` of `curves`.
+
+    From `2 * row`, `hops` has each lag's sum of products, then each lag's geometric mean of the two energies.
+    """
+    cut_window(band, column + _MIDDLE, -_HALO, _WINDOW, window)
+    energy = spread(0)
+    for index in range(_WINDOW):
+        store(window, _WINDOW + index, 0, energy)
+        energy += load(window, index, 0) * load(window, index, 0)
+    # The floor covers the rounding of the running sum, which shows where silence meets sound.
+    least = energy * 1e-6 + 1e-36
+    for index in range(_WINDOW, 2 * _WINDOW - PITCH_HOP):
+        store(window, index, 0, sqrt(load(window, index + PITCH_HOP, 0) - load(window, index, 0) + least))
+    products, norms = 2 * row, 2 * row + _LAGS
+    for index in range(products, norms + _LAGS):
+        store(hops, index, 0, load(hops, index, LANES))
+    for block in range(0, _LAGS, BLOCK):
+        # The two stretches lie either side of the hop's centre, so long lags are not late.
+        first = _HALO - (block + BLOCK // 2) // 2
+        store_block(hops, products + block, LANES, lagged_products(window, first, PITCH_HOP, block))
+        for lag in range(block, block + BLOCK):
+            store(hops, norms + lag, LANES, load(window, _WINDOW + first, 0) * load(window, _WINDOW + first + lag, 0))
+    for lag in range(_LAGS):
+        store(curves, row + lag, 0, _three_hops(hops, products + lag) / _three_hops(hops, norms + lag))
+
+
+@helper
+def _three_hops(hops: np.ndarray, row: int) -> Lanes:
+    return load(hops, row, _MIDDLE) + _SIDE_WEIGHT * (load(hops, row, _MIDDLE - 1) + load(hops, row, _MIDDLE + 1))
+
+
+@helper
+def _keep(held: tuple, offered: tuple) -> tuple:
+    """The better and the worse of two (merit, lag) pairs."""
+    better = offered[0] > held[0]
+    return (
+        (where(better, offered[0], held[0]), where(better, offered[1], held[1])),
+        (where(better, held[0], offered[0]), where(better, held[1], offered[1])),
+    )
+
+
+@helper
+def _pick_peaks(curves: np.ndarray, preference: np.ndarray, lags: np.ndarray, column: int) -> None:
+    """Write the whole lags of the best peaks, best first, and 0 where there are too few."""
+    a = b = c = d = e = f = (spread(-9), spread(0))
+    for lag in range(_SHORTEST_LAG, _LAGS - 1):
+        before, here, after = load(curves, lag - 1, 0), load(curves, lag, 0), load(curves, lag + 1, 0)
+        height = here + (after - before) * (after - before) / (8 * (2 * here - before - after))
+        rest = (where(here > larger(larger(before, after), 0), height + preference[lag], -10), spread(lag))
+        a, rest = _keep(a, rest)
+        b, rest = _keep(b, rest)
+        c, rest = _keep(c, rest)
+        d, rest = _keep(d, rest)
+        e, rest = _keep(e, rest)
+        f, rest = _keep(f, rest)
+    store_block(lags, 0, column, (a[1], b[1], c[1], d[1], e[1]))
+    store(lags, BLOCK, column, f[1])
+
+
+@helper
+def _describe(peak: Lanes, hops: np.ndarray, curves: np.ndarray, evidence: np.ndarray, at: int) -> Lanes:
+    """Write one candidate's own evidence to column `at`, and return its exact lag."""
+    whole = larger(peak, _SHORTEST_LAG)
+    before, here, after = gather(curves, -1, 0, whole), gather(curves, 0, 0, whole), gather(curves, 1, 0, whole)
+    bend = larger(2 * here - before - after, 1e-6)
+    shift = clip(0.5 * (after - before) / bend, -0.5, 0.5)
+    sharpness = smaller(bend / larger(here, 0.1), 2)
+    # A peak is nearer a cosine than a parabola, which matters at a few samples a period.
+    shift *= 1 + sharpness * (1 + 0.3 * sharpness) * (1 - 4 * shift * shift) * (1 / 12)
+    rounding = 0.25 * (after - before) * shift * (1 + 0.2 * sharpness)
+    lag = whole + shift
+    store(evidence, OCTAVE, at, log2(lag) - MIDDLE_OCTAVE)
+    store(evidence, HEIGHT, at, where(peak, smaller(here + rounding, 1), ABSENT))
+    store(evidence, ROUNDING, at, rounding)
+    store(evidence, SHARPNESS, at, sharpness)
+    store(evidence, MEAN_BELOW, at, gather(curves, _RUNNING, 0, whole) / whole)
+    store(evidence, AT_THIRD, at, gather(curves, _LOW, 0, lag * (1 / 3) + 0.5))
+    store(evidence, ENVELOPE, at, gather(curves, _ENVELOPE, 0, whole))
+    double = floor(2 * lag + 0.5)
+    for band in range(2):
+        half_row, double_row = (ENVELOPE_AT_HALF, ENVELOPE_AT_DOUBLE) if band else (AT_HALF, AT_DOUBLE)
+        store(evidence, half_row, at, gather(curves, band * _LAGS, 0, 0.5 * lag + 0.5))
+        store(
+            evidence,
+            double_row,
+            at,
+            where(double < _LAGS, gather(curves, band * _LAGS, 0, smaller(double, _LAGS - 1)), 0),
+        )
+    for hop in range(5):
+        column = _MIDDLE + hop - 2
+        store(evidence, HOPS + hop, at, gather(hops, 0, column, whole) / gather(hops, _LAGS, column, whole))
+    return lag
+
+
+@helper
+def _compare(lags: np.ndarray, evidence: np.ndarray, column: int) -> Lanes:
+    """Write how each candidate stands among its rivals, and return the greatest height."""
+    columns, best = lags.shape[1], spread(0)
+    for slot in range(CANDIDATES):
+        best = larger(best, load(evidence, HEIGHT, slot * columns + column))
+    for slot in range(CANDIDATES):
+        at, shorter = slot * columns + column, spread(0)
+        for rival in range(CANDIDATES):
+            is_shorter = load(lags, rival, column) < load(lags, slot, column)
+            shorter = larger(shorter, is_shorter * load(evidence, HEIGHT, rival * columns + column))
+        store(evidence, BELOW_BEST, at, sqrt(best - load(evidence, HEIGHT, at)))
+        store(evidence, ABOVE_SHORTER, at, load(evidence, HEIGHT, at) - shorter)
+    return best
+
+
+@kernel(MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX)
+def _search(
+    low: np.ndarray,
+    envelope: np.ndarray,
+    raw_envelope: np.ndarray,
+    preference: np.ndarray,
+    window: np.ndarray,
+    hops: np.ndarray,
+    curves: np.ndarray,
+    lags: np.ndarray,
+    evidence: np.ndarray,
+    summary: np.ndarray,
+) -> None:
+    columns = low.shape[1]
+    for column in range(-LANES, columns, LANES):
+        for band in range(2):
+            _correlate(envelope if band else low, column, window, hops, band * _LAGS, curves)
+        if column < 0:
+            continue
+        running = slope = spread(0)
+        for lag in range(_LAGS):
+            running += load(curves, lag, 0)
+            store(curves, _RUNNING + lag, 0, running)
+        _pick_peaks(curves, preference, lags, column)
+        for slot in range(CANDIDATES):
+            exact = _describe(load(lags, slot, column), hops, curves, evidence, slot * columns + column)
+            store(lags, slot, column, exact)
+        for row in range(PITCH_HOP):
+            slope += load(raw_envelope, row, column)
+        store(summary, BEST, column, _compare(lags, evidence, column))
+        store(summary, LOW_DB, column, decibels(load(hops, _LAGS, _MIDDLE) * (1 / PITCH_HOP)))
+        store(summary, HIGH_DB, column, 2 * decibels(larger(slope * (1 / PITCH_HOP), 1e-18)))
+        store(summary, DULLNESS, column, load(curves, 2, 0))
+        # The periods of 50 Hz and 60 Hz.
+        store(summary, MAINS, column, larger(load(curves, 80, 0), larger(load(curves, 66, 0), load(curves, 67, 0))))

@@ -1,0 +1,112 @@
+"""Linear maps on lanes: resampling, filtering and a network's layers are all one banded matrix product.
+
+A signal is a hop matrix: column k holds the samples of the k-th 10 ms hop, so a row is one phase of many frames.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prosodykit.features.compiler import helper
+from prosodykit.features.lanes import load, load_within, spread, store
+
+# Outputs computed together. Five sums of 16 lanes fit the registers of AVX2 and NEON.
+BLOCK = 5
+
+
+class Filter(NamedTuple):
+    """Output `BLOCK * b + j` is the sum over i of `weights[b, BLOCK * i + j] * window[starts[b] + i]`.
+
+    The window has `length` rows, and begins `halo` samples before the hop.
+    """
+
+    weights: np.ndarray
+    starts: np.ndarray
+    halo: int
+    length: int
+
+
+def pack(dense: np.ndarray, halo: int = 0) -> Filter:
+    """The band of an (outputs, inputs) matrix."""
+    blocks = dense.reshape(-1, BLOCK, dense.shape[1])
+    used = [np.flatnonzero(block.any(axis=0)) for block in blocks]
+    span = max(columns[-1] + 1 - columns[0] for columns in used)
+    starts = np.array([min(columns[0], dense.shape[1] - span) for columns in used], np.int64)
+    weights = [block[:, start : start + span].T.ravel() for block, start in zip(blocks, starts, strict=True)]
+    return Filter(np.array(weights, np.float32), starts, halo, dense.shape[1])
+
+
+def kaiser(position: np.ndarray, beta: float) -> np.ndarray:
+    """The Kaiser window on (-1, 1), and 0 outside."""
+    inside = np.abs(position) < 1
+    window = np.zeros(position.shape)
+    window[inside] = np.i0(beta * np.sqrt(1 - position[inside] ** 2))
+    return window
+
+
+def resampler(inputs: int, outputs: int, cutoff: float, half_width: float) -> Filter:
+    """A windowed sinc from `inputs` samples to `outputs`. The cutoff is in cycles, and the width in units, of one
+    input sample. Each sample stands at the middle of its interval, so nothing is delayed."""
+    halo = int(half_width) + 1
+    offsets = np.arange(-halo, inputs + halo) + 0.5 - (np.arange(outputs)[:, None] + 0.5) * inputs / outputs
+    dense = np.sinc(2 * cutoff * offsets) * kaiser(offsets / half_width, 4.5)
+    # Unequal gains would turn a DC offset into a tone at the hop rate.
+    return pack(dense / dense.sum(axis=1, keepdims=True), halo)
+
+
+def convolver(samples: int, taps: np.ndarray) -> Filter:
+    """A symmetric filter on hops of `samples` samples."""
+    return pack(np.array([np.pad(taps, (row, samples - 1 - row)) for row in range(samples)]), len(taps) // 2)
+
+
+@helper
+def cut_window(signal: np.ndarray, column: int, first: int, length: int, window: np.ndarray) -> None:
+    """Copy `length` samples of 16 frames, from sample `first` of each one's hop. Outside the signal lies silence."""
+    rows, columns = signal.shape
+    row, column = first % rows, column + first // rows
+    for index in range(length):
+        store(window, index, 0, load_within(signal, row, column, 0, columns, spread(0)))
+        row += 1
+        if row == rows:
+            row, column = 0, column + 1
+
+
+@helper
+def apply_filter(weights: np.ndarray, starts: np.ndarray, window: np.ndarray, out: np.ndarray, column: int) -> None:
+    """Write the filter's outputs to `out[:, column : column + 16]`."""
+    for block in range(len(weights)):
+        a = b = c = d = e = spread(0)
+        start = starts[block]
+        for index in range(weights.shape[1] // BLOCK):
+            # Unsigned, an index needs no test for Python's counting from the end.
+            value, at = load(window, start + index, 0), np.uint64(BLOCK * index)
+            a += value * weights[block, at]
+            b += value * weights[block, at + np.uint64(1)]
+            c += value * weights[block, at + np.uint64(2)]
+            d += value * weights[block, at + np.uint64(3)]
+            e += value * weights[block, at + np.uint64(4)]
+        store_block(out, BLOCK * block, column, (a, b, c, d, e))
+
+
+@helper
+def store_block(out: np.ndarray, row: int, column: int, values: tuple) -> None:
+    a, b, c, d, e = values
+    store(out, row, column, a)
+    store(out, row + 1, column, b)
+    store(out, row + 2, column, c)
+    store(out, row + 3, column, d)
+    store(out, row + 4, column, e)
+
+
+@helper
+def lagged_products(window: np.ndarray, first: int, length: int, lag: int) -> tuple:
+    """The sums of window[n] × window[n + lag + j] over `length` samples from `first`, for each j in a block."""
+    a = b = c = d = e = spread(0)
+    for index in range(first, first + length):
+        value = load(window, index, 0)
+        a += value * load(window, index + lag, 0)
+        b += value * load(window, index + lag + 1, 0)
+        c += value * load(window, index + lag + 2, 0)
+        d += value * load(window, index + lag + 3, 0)
+        e += value * load(window, index + lag + 4, 0)
+    return a, b, c, d, e

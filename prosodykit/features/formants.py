@@ -1,0 +1,144 @@
+"""F1 and F2 of voiced frames: the two lowest resonances of a linear predictor, at Praat's default settings.
+
+That is five resonances under 5.5 kHz (four under 4 kHz for telephone audio), a Gaussian window of 25 ms effective
+length, and pre-emphasis from 50 Hz. The fit is by autocorrelation where Praat's is Burg's.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from prosodykit.features.compiler import INT, MATRIX, VECTOR, helper, kernel
+from prosodykit.features.filters import BLOCK, cut_window, lagged_products, store_block
+from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ
+from prosodykit.features.lanes import (
+    LANES,
+    any_lane,
+    arccos,
+    empty,
+    larger,
+    load,
+    smaller,
+    spread,
+    sqrt,
+    store,
+    where,
+)
+
+_MOST_POLES = 10
+_WINDOW_HOPS = 3.6
+_MARGIN_HZ = 50
+_MOST_ITERATIONS = 30
+# Convergence is cubic, so a step of 0.003 leaves an error far under 1 Hz.
+_SETTLED = 0.003**2
+# The sections of `work`.
+_LAGGED, _PREDICTOR, _REAL, _IMAGINARY, _STEP_REAL, _STEP_IMAGINARY, _WORK_ROWS = range(0, 7 * 11, 11)
+
+
+@cache
+def _gaussian(hop: int) -> np.ndarray:
+    length = round(_WINDOW_HOPS * hop)
+    window = np.exp(-48 * ((np.arange(length + 2) - (length + 1) / 2) / (5 * hop)) ** 2)
+    return (window[1:-1] - window[0]).astype(np.float32)
+
+
+def measure_formants(wide: np.ndarray, tracks: np.ndarray) -> None:
+    """Fill the F1 and F2 rows of `tracks`, where its F0 row is voiced."""
+    taper = _gaussian(len(wide))
+    poles = _MOST_POLES if len(wide) > 100 else 8
+    _formants(wide, taper, poles, empty(len(taper) + _MOST_POLES + 1), empty(_WORK_ROWS), tracks)
+
+
+@helper
+def _autocorrelate(wide: np.ndarray, column: int, taper: np.ndarray, window: np.ndarray, work: np.ndarray) -> None:
+    hop, length = len(wide), len(taper)
+    cut_window(wide, column, (hop - length) // 2 - 1, length + 1, window)
+    energy, decay = spread(0), math.exp(-2 * math.pi * 50 / (hop * FRAME_RATE_HZ))
+    # Pre-emphasis leaves 3% of a DC offset, which would draw a pole.
+    mean = spread(0)
+    for index in range(0, length, 4):
+        mean += load(window, index, 0)
+    offset = mean * ((1 - decay) / ((length + 3) // 4))
+    for index in range(length):
+        value = (load(window, index + 1, 0) - decay * load(window, index, 0) - offset) * taper[index]
+        store(window, index, 0, value)
+        energy += value * value
+    for index in range(length, length + _MOST_POLES):
+        store(window, index, 0, spread(0))
+    # A floor 55 dB down keeps the recursion stable in single precision.
+    store(work, _LAGGED, 0, energy * (1 + 3e-6) + 1e-36)
+    for lag in range(1, _MOST_POLES, BLOCK):
+        store_block(work, _LAGGED + lag, 0, lagged_products(window, 0, length, lag))
+
+
+@helper
+def _levinson(work: np.ndarray, poles: int) -> None:
+    error = load(work, _LAGGED, 0)
+    for order in range(1, poles + 1):
+        residue = load(work, _LAGGED + order, 0)
+        for index in range(1, order):
+            residue += load(work, _PREDICTOR + index, 0) * load(work, _LAGGED + order - index, 0)
+        reflection = larger(smaller(-residue / error, 0.9999), -0.9999)
+        for index in range(1, order // 2 + 1):
+            low, high = load(work, _PREDICTOR + index, 0), load(work, _PREDICTOR + order - index, 0)
+            store(work, _PREDICTOR + index, 0, low + reflection * high)
+            store(work, _PREDICTOR + order - index, 0, high + reflection * low)
+        store(work, _PREDICTOR + order, 0, reflection)
+        error *= 1 - reflection * reflection
+
+
+@helper
+def _aberth_step(work: np.ndarray, poles: int, root: int) -> None:
+    """Aberth (1973): Newton's step on p(z) / ∏(z − other roots), which is p / (p′ − p Σ 1 / (z − other))."""
+    x, y = load(work, _REAL + root, 0), load(work, _IMAGINARY + root, 0)
+    p_x, p_y, slope_x, slope_y = spread(1), spread(0), spread(0), spread(0)
+    for index in range(1, poles + 1):
+        slope_x, slope_y = p_x + slope_x * x - slope_y * y, p_y + slope_x * y + slope_y * x
+        p_x, p_y = load(work, _PREDICTOR + index, 0) + p_x * x - p_y * y, p_x * y + p_y * x
+    pull_x = pull_y = spread(0)
+    for other in range(poles):
+        # The root's own term is 0, thanks to the constant.
+        d_x, d_y = x - load(work, _REAL + other, 0), y - load(work, _IMAGINARY + other, 0)
+        inverse = 1 / (d_x * d_x + d_y * d_y + 1e-12)
+        pull_x, pull_y = pull_x + d_x * inverse, pull_y - d_y * inverse
+    q_x, q_y = slope_x - p_x * pull_x + p_y * pull_y, slope_y - p_x * pull_y - p_y * pull_x
+    inverse = 1 / (q_x * q_x + q_y * q_y + 1e-30)
+    store(work, _STEP_REAL + root, 0, (p_x * q_x + p_y * q_y) * inverse)
+    store(work, _STEP_IMAGINARY + root, 0, (p_y * q_x - p_x * q_y) * inverse)
+
+
+@kernel(MATRIX, VECTOR, INT, MATRIX, MATRIX, MATRIX)
+def _formants(
+    wide: np.ndarray, taper: np.ndarray, poles: int, window: np.ndarray, work: np.ndarray, tracks: np.ndarray
+) -> None:
+    nyquist_hz = len(wide) * FRAME_RATE_HZ / 2
+    for column in range(0, wide.shape[1], LANES):
+        voiced = load(tracks, F0, column) > 0
+        first = second = spread(np.inf)
+        if any_lane(voiced):
+            _autocorrelate(wide, column, taper, window, work)
+            _levinson(work, poles)
+            for root in range(poles):
+                # A uniform tube's resonances, turned a little: symmetric guesses could never reach a real root.
+                angle = 2 * math.pi * (root + 0.42) / poles
+                store(work, _REAL + root, 0, spread(0.9 * math.cos(angle)))
+                store(work, _IMAGINARY + root, 0, spread(0.9 * math.sin(angle)))
+            for _ in range(_MOST_ITERATIONS):
+                for root in range(poles):
+                    _aberth_step(work, poles, root)
+                moved = spread(0)
+                for root in range(poles):
+                    x, y = load(work, _STEP_REAL + root, 0), load(work, _STEP_IMAGINARY + root, 0)
+                    store(work, _REAL + root, 0, load(work, _REAL + root, 0) - x)
+                    store(work, _IMAGINARY + root, 0, load(work, _IMAGINARY + root, 0) - y)
+                    moved = larger(x * x + y * y, moved)
+                if not any_lane(voiced * (moved > _SETTLED)):
+                    break
+            for root in range(poles):
+                x, y = load(work, _REAL + root, 0), load(work, _IMAGINARY + root, 0)
+                hertz = arccos(x / sqrt(x * x + y * y)) * (nyquist_hz / math.pi)
+                hertz = where((y > 0) * (hertz > _MARGIN_HZ) * (hertz < nyquist_hz - _MARGIN_HZ), hertz, np.inf)
+                first, second = smaller(first, hertz), smaller(second, larger(first, hertz))
+        store(tracks, F1, column, where(voiced * (first < np.inf), first, np.nan))
+        store(tracks, F2, column, where(voiced * (second < np.inf), second, np.nan))

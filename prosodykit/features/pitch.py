@@ -1,0 +1,87 @@
+"""F0: networks score the candidates and the voicing of each frame, and Viterbi finds the best path through them."""
+
+import numpy as np
+
+from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, Bands
+from prosodykit.features.candidates import ABSENT, CANDIDATES, HEIGHT, LOW_DB, OCTAVE, Candidates
+from prosodykit.features.compiler import INT, MATRIX, VECTOR, helper, kernel
+from prosodykit.features.lanes import LANES, clip, decibels, empty, larger, load, spread, store, where
+from prosodykit.features.network import load_network, run_network
+from prosodykit.features.voicing import voicing_evidence
+
+# Costs are in nats, like the networks' log odds.
+_OCTAVE_COST = 8.0
+_SWITCH_COST = 1.0
+_SUREST = 12.0
+_IMPOSSIBLE = -1e4
+# A pitch band this far from the frame's intensity holds only rounding error, or a filter's ringing in silence.
+_QUIETEST_BAND_DB = -60.0
+_LOUDEST_BAND_DB = 20.0
+_UNVOICED = CANDIDATES
+
+
+def choose_f0(bands: Bands, found: Candidates, f0_hz: np.ndarray) -> None:
+    """Write F0 to the voiced columns of `f0_hz`."""
+    scores = run_network(load_network("candidate"), found.evidence).reshape(CANDIDATES, -1)
+    odds = run_network(load_network("voicing"), voicing_evidence(bands, found, scores))
+    _weigh(scores, odds, found.evidence, found.summary, bands.power)
+    totals = empty(bands.frames, CANDIDATES + 1)
+    _viterbi(scores, found.evidence[OCTAVE].reshape(CANDIDATES, -1), found.lags, LEAD, totals, f0_hz)
+
+
+@kernel(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX)
+def _weigh(scores: np.ndarray, odds: np.ndarray, evidence: np.ndarray, summary: np.ndarray, power: np.ndarray) -> None:
+    """Turn each candidate's score into its log odds against the frame being unvoiced."""
+    columns = scores.shape[1]
+    for column in range(0, columns, LANES):
+        top = spread(_IMPOSSIBLE)
+        for slot in range(CANDIDATES):
+            present = load(evidence, HEIGHT, slot * columns + column) > ABSENT
+            store(scores, slot, column, where(present, load(scores, slot, column), 2 * _IMPOSSIBLE))
+            top = larger(load(scores, slot, column), top)
+        band_db = load(summary, LOW_DB, column) - decibels(load(power, 0, column))
+        audible = (band_db > _QUIETEST_BAND_DB) * (band_db < _LOUDEST_BAND_DB)
+        voiced = where(audible, clip(load(odds, 0, column), -_SUREST, _SUREST), _IMPOSSIBLE)
+        for slot in range(CANDIDATES):
+            store(scores, slot, column, voiced + load(scores, slot, column) - top)
+
+
+@helper
+def _best_step(totals: np.ndarray, octaves: np.ndarray, frame: int, column: int, state: int) -> tuple[float, int]:
+    """The best total with which `state` is reached from the frame before, and the state that gives it."""
+    voiced = state != _UNVOICED
+    octave = octaves[state if voiced else 0, column]
+    best, source = totals[frame - 1, _UNVOICED] - np.float32(_SWITCH_COST * voiced), _UNVOICED
+    for slot in range(CANDIDATES):
+        cost = (
+            np.float32(_OCTAVE_COST) * abs(octaves[slot, column - 1] - octave) if voiced else np.float32(_SWITCH_COST)
+        )
+        total = totals[frame - 1, slot] - cost
+        source = slot if total > best else source
+        best = total if total > best else best
+    return best, source
+
+
+@kernel(MATRIX, MATRIX, MATRIX, INT, MATRIX, VECTOR)
+def _viterbi(
+    scores: np.ndarray, octaves: np.ndarray, lags: np.ndarray, lead: int, totals: np.ndarray, f0_hz: np.ndarray
+) -> None:
+    """Totals are kept relative to the unvoiced state's. The way back recomputes the one step that it needs."""
+    frames = len(totals)
+    for slot in range(CANDIDATES):
+        totals[0, slot] = scores[slot, lead]
+    totals[0, _UNVOICED] = 0
+    for frame in range(1, frames):
+        column = lead + frame
+        unvoiced = _best_step(totals, octaves, frame, column, _UNVOICED)[0]
+        for slot in range(CANDIDATES):
+            totals[frame, slot] = _best_step(totals, octaves, frame, column, slot)[0] + scores[slot, column] - unvoiced
+        totals[frame, _UNVOICED] = 0
+    state = _UNVOICED
+    for slot in range(CANDIDATES):
+        state = slot if totals[frames - 1, slot] > totals[frames - 1, state] else state
+    for frame in range(frames - 1, -1, -1):
+        if state != _UNVOICED:
+            f0_hz[lead + frame] = PITCH_RATE_HZ / lags[state, lead + frame]
+        if frame:
+            state = _best_step(totals, octaves, frame, lead + frame, state)[1]

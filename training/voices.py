@@ -1,0 +1,203 @@
+"""Labelled sound for the pitch scorer, at 16 kHz: real speech, resynthesised speech, and synthetic sounds."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from benchmarks.peers import RATE_HZ, TRACKERS, praat_tracker, rapt_tracker
+from scipy import signal
+
+from prosodykit.features.reference import on_times
+
+LABEL_STEP_S = 0.005
+# RAPT stamps a frame with the start of its window.
+_RAPT_DELAY_S = 0.006
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Labels are `LABEL_STEP_S` apart, from time 0."""
+
+    samples: np.ndarray
+    voiced: np.ndarray
+    """The probability of voicing."""
+    f0_hz: np.ndarray
+    """NaN where unvoiced or unknown."""
+
+
+def label_times(samples: int) -> np.ndarray:
+    return np.arange(int(samples / RATE_HZ / LABEL_STEP_S) + 1) * LABEL_STEP_S
+
+
+@cache
+def _panel() -> list:
+    return [
+        (praat_tracker(pitch_floor=65, pitch_ceiling=700), 0.0),
+        (rapt_tracker(700), _RAPT_DELAY_S),
+        (TRACKERS["SwiftF0"](), 0.0),
+    ]
+
+
+def by_consensus(samples: np.ndarray) -> Clip:
+    """Model-labelled real speech: three trackers vote on voicing, and F0 is known where two of them agree."""
+    wanted = label_times(len(samples))
+    loud = samples * np.float32(0.8 / np.abs(samples).max())
+    tracks = np.array([on_times(*track(loud), wanted - delay_s) for track, delay_s in _panel()])
+    votes = np.isfinite(tracks).sum(axis=0)
+    f0_hz = np.full(len(wanted), np.nan)
+    for one, other in ((1, 2), (0, 1), (0, 2)):
+        f0_hz = np.where(np.abs(np.log2(tracks[one] / tracks[other])) < 0.1, tracks[one], f0_hz)
+    return Clip(loud, np.array([0, 0.2, 0.8, 1])[votes], f0_hz)
+
+
+def at_speed(clip: Clip, twentieths: int) -> Clip:
+    """Played faster or slower, a voice becomes a child's or a giant's, and keeps its real irregularities."""
+    samples = signal.resample_poly(clip.samples, 20, twentieths).astype(np.float32)
+    source = np.rint(np.arange(len(label_times(len(samples)))) * twentieths / 20).astype(int)
+    source = np.minimum(source, len(clip.voiced) - 1)
+    return Clip(samples, clip.voiced[source], clip.f0_hz[source] * twentieths / 20)
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _wander(rng: np.random.Generator, count: int, every: float) -> np.ndarray:
+    """Smooth unit noise that turns about every `every` points."""
+    knots = int(count / every) + 2
+    return np.interp(np.arange(count) / every, np.arange(knots), rng.standard_normal(knots))
+
+
+def resynthesise(clip: Clip, rng: np.random.Generator, *, whisper: bool = False) -> Clip:
+    """The clip's spectral envelopes through WORLD, with a new pitch range, vocal tract length and breathiness."""
+    import pyworld
+
+    times, known = label_times(len(clip.samples)), np.isfinite(clip.f0_hz)
+    octaves = np.interp(times, times[known], np.log2(clip.f0_hz[known]))
+    voiced = clip.voiced > 0.5
+    envelope = pyworld.cheaptrick(clip.samples.astype(np.float64), voiced * 2**octaves, times, RATE_HZ)
+    median_hz = _log_uniform(rng, 55, 650)
+    bins = np.arange(envelope.shape[1])
+    stretch = (median_hz / 2 ** np.median(octaves)) ** 0.15 * rng.uniform(0.9, 1.1)
+    envelope = envelope[:, np.minimum(np.rint(bins / stretch).astype(int), bins[-1])]
+    # A shout has a weak fundamental, and so has a whisper's lowest band.
+    envelope = envelope * np.minimum((bins + 1) / 40, 1) ** rng.uniform(0, 4 if whisper else 2)
+    contour = (signal.medfilt(octaves, 5) - np.median(octaves)) * rng.uniform(0.6, 1.5)
+    contour += rng.uniform(0, 0.03) * _wander(rng, len(times), 2) + rng.uniform(0, 0.1) * _wander(rng, len(times), 30)
+    f0_hz = np.clip(median_hz * 2**contour, 49, 880) * voiced * (not whisper)
+    breath = np.clip(_log_uniform(rng, 0.01, 0.3) + (bins / bins[-1] * rng.uniform(1, 3)) ** 2, 0, 0.99)
+    aperiodicity = np.where(f0_hz[:, None] > 0, breath, 1.0)
+    samples = pyworld.synthesize(f0_hz, np.ascontiguousarray(envelope), aperiodicity, RATE_HZ, 1000 * LABEL_STEP_S)
+    return _known(samples[: len(clip.samples)], f0_hz)
+
+
+def _known(samples: np.ndarray, f0_hz: np.ndarray) -> Clip:
+    samples = (samples * 0.8 / max(np.abs(samples).max(), 1e-9)).astype(np.float32)
+    return Clip(samples, (f0_hz > 0).astype(float), np.where(f0_hz > 0, f0_hz, np.nan))
+
+
+def _vocal_tract(source: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    for low, high in ((250, 950), (850, 2500), (2400, 3200), (3300, 4200)):
+        radius = np.exp(-np.pi * rng.uniform(50, 160) / RATE_HZ)
+        source = signal.lfilter(
+            [1], [1, -2 * radius * np.cos(2 * np.pi * rng.uniform(low, high) / RATE_HZ), radius**2], source
+        )
+    return source
+
+
+def _pulses(f0_hz: np.ndarray, rng: np.random.Generator, jitter: float) -> np.ndarray:
+    """Band-limited pulses, uneven in time and strength."""
+    source, at = np.zeros(len(f0_hz) + 16), 0.0
+    while at < len(f0_hz):
+        taps = np.arange(16) - 7 - at % 1
+        strength = np.exp(3 * jitter * rng.standard_normal())
+        source[int(at) : int(at) + 16] += strength * np.sinc(0.9 * taps) * np.cos(np.pi * taps / 17) ** 2
+        at += RATE_HZ / f0_hz[int(at)] * np.exp(jitter * rng.standard_normal())
+    return source[7:-9]
+
+
+def _held_sound(rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
+    kind = rng.choice(["vowel", "creak", "harmonics", "tone", "noise"], p=[0.35, 0.15, 0.25, 0.1, 0.15])
+    if kind == "noise":
+        return _vocal_tract(rng.standard_normal(count), rng), np.zeros(count)
+    octaves = rng.choice([0, 0.02, 0.1, 0.25]) * _wander(rng, count, RATE_HZ * rng.uniform(0.1, 0.8))
+    f0_hz = np.clip(_log_uniform(rng, *((50, 90) if kind == "creak" else (49, 880))) * 2**octaves, 48.5, 900)
+    if kind in ("vowel", "creak"):
+        source = _pulses(f0_hz, rng, rng.uniform(0.01, 0.04) if kind == "creak" else rng.choice([0, 0.003, 0.01]))
+        return _vocal_tract(signal.lfilter([1], [1, -rng.choice([0, 0.9, 0.97])], source - source.mean()), rng), f0_hz
+    phase, slope = 2 * np.pi * np.cumsum(f0_hz) / RATE_HZ, rng.uniform(0, 2)
+    top = 1 if kind == "tone" else min(int(rng.integers(3, 30)), int(7000 / f0_hz.max()))
+    scatter = rng.choice([0, 1])
+    harmonics = (
+        np.exp(0.6 * scatter * rng.standard_normal()) * np.sin(k * phase + scatter * rng.uniform(0, 7)) / k**slope
+        for k in range(1, top + 1)
+    )
+    return sum(harmonics), f0_hz
+
+
+def held_sounds(rng: np.random.Generator) -> Clip:
+    """What read speech lacks: sustained vowels, creak, tones and resonant noise, with or without gaps."""
+    samples, contours = [], []
+    for _ in range(rng.integers(1, 4)):
+        sound, f0_hz = _held_sound(rng, int(RATE_HZ * _log_uniform(rng, 0.15, 1.5)))
+        gap = int(RATE_HZ * rng.choice([0, 0.1, 0.3]))
+        samples.append(np.pad(sound / sound.std() * _log_uniform(rng, 0.1, 1), gap))
+        contours.append(np.pad(f0_hz, gap))
+    f0_hz = np.concatenate(contours)
+    return _known(np.concatenate(samples), np.append(f0_hz, f0_hz[-1])[:: round(RATE_HZ * LABEL_STEP_S)])
+
+
+def _noise(rng: np.random.Generator, count: int) -> np.ndarray:
+    noise = signal.lfilter([1], [1, -rng.choice([0, 0, 0, 0.8, 0.95, 0.995])], rng.standard_normal(count))
+    return noise / noise.std()
+
+
+def _hum(rng: np.random.Generator, count: int) -> np.ndarray:
+    phase = 2 * np.pi * (rng.choice([50, 60]) + rng.uniform(-0.1, 0.1)) * np.arange(count) / RATE_HZ
+    slope, step = rng.uniform(0.5, 2.5), rng.choice([1, 1, 2])
+    orders = range(1, rng.integers(2, 9), step)
+    hum = sum(np.exp(0.5 * rng.standard_normal()) * np.sin(k * phase + rng.uniform(0, 7)) / k**slope for k in orders)
+    return hum / hum.std()
+
+
+def background(rng: np.random.Generator) -> Clip:
+    """Noise or mains hum with no voice in it."""
+    count = 2 * RATE_HZ
+    samples = _noise(rng, count) * _log_uniform(rng, 1e-4, 1) + (rng.random() < 0.6) * _hum(rng, count)
+    return _known(samples, np.zeros(len(label_times(count))))
+
+
+def degrade(clip: Clip, rng: np.random.Generator) -> Clip:
+    """The same labels, under a random choice of room, channel, noise, hum, clicks and swings in level."""
+    samples, count = clip.samples.astype(np.float64), len(clip.samples)
+
+    def at_db(low: float, high: float) -> float:
+        return samples.std() * 10 ** (rng.uniform(low, high) / 20)
+
+    if rng.random() < 0.25:
+        seconds = np.arange(RATE_HZ // 4) / RATE_HZ
+        room = rng.standard_normal(len(seconds)) * np.exp(-6.9 * seconds / rng.uniform(0.08, 0.5)) * (seconds > 0.002)
+        room *= 10 ** (rng.uniform(-25, -6) / 20) / np.linalg.norm(room)
+        samples = samples + signal.fftconvolve(samples, room)[:count]
+    if rng.random() < 0.15:
+        samples = samples * 10 ** (rng.uniform(3, 10) * _wander(rng, count, RATE_HZ * rng.uniform(0.2, 0.6)) / 20)
+    if rng.random() < 0.08:
+        limit = np.abs(samples).max() * rng.uniform(0.1, 0.6)
+        samples = np.clip(samples, -limit, limit)
+    if rng.random() < 0.15:
+        samples = samples + _hum(rng, count) * at_db(-40, -10)
+    if rng.random() < 0.15:
+        samples = signal.sosfilt(
+            signal.butter(rng.integers(3, 7), (300, 3400), "band", fs=RATE_HZ, output="sos"), samples
+        )
+    elif rng.random() < 0.4:
+        samples = signal.sosfilt(
+            signal.butter(rng.integers(1, 3), rng.uniform(40, 250), "high", fs=RATE_HZ, output="sos"), samples
+        )
+    if rng.random() < 0.55:
+        samples = samples + _noise(rng, count) * (at_db(-15, 2) if rng.random() < 0.5 else at_db(-50, -15))
+    if rng.random() < 0.1:
+        click = np.zeros(count)
+        click[rng.integers(count)] = at_db(20, 50)
+        samples = samples + (click if rng.random() < 0.5 else signal.lfilter([0.3], [1, -0.97], click))
+    return replace(clip, samples=samples.astype(np.float32))
