@@ -10,7 +10,7 @@ from prosodykit.features.bands import LEAD, LONGEST_GROUP, count_frames, has_who
 from prosodykit.features.candidates import find_candidates
 from prosodykit.features.formants import measure_formants
 from prosodykit.features.frames import F0, FRAME_RATE_HZ, POWER, TRACKS, Frames, Pitch, frame_times_s
-from prosodykit.features.lanes import empty
+from prosodykit.features.memory import empty, recycling
 from prosodykit.features.pitch import choose_f0
 from prosodykit.features.reference import REFERENCE_TRACKERS
 from prosodykit.features.timbre import measure_timbre
@@ -112,8 +112,9 @@ def _measure(blocks: Iterable[ArrayLike], sample_rate: float, *, rows: int, f0_h
     rate = given_rate if has_whole_groups(given_rate) else _COMMON_RATE_HZ
     parts = [np.empty((rows, 0), np.float32)]
     for samples, first, keep in _chunks(counted() if rate == given_rate else _resampled(counted(), given_rate), rate):
-        parts.append(_measure_chunk(samples, rate, rows, None if f0_hz is None else f0_hz[first:])[:, keep])
-    return Frames(np.concatenate(parts, axis=1), length / given_rate)
+        with recycling():
+            parts.append(_measure_chunk(samples, rate, rows, None if f0_hz is None else f0_hz[first:])[:, keep].copy())
+    return Frames(parts[1] if len(parts) == 2 else np.concatenate(parts, axis=1), length / given_rate)
 
 
 def _measure_chunk(samples: np.ndarray, sample_rate: int, rows: int, f0_hz: np.ndarray | None) -> np.ndarray:

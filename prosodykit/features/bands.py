@@ -11,9 +11,10 @@ from functools import cache
 import numpy as np
 
 from prosodykit.features.compiler import INDICES, INT, MATRIX, READ_ONLY, VECTOR, helper, kernel
-from prosodykit.features.filters import Filter, apply_filter, convolver, cut_window, kaiser, resampler
+from prosodykit.features.filters import Filter, apply_filter, cut_window, kaiser, resampler
 from prosodykit.features.frames import FRAME_RATE_HZ
-from prosodykit.features.lanes import LANES, empty, load, spread, store, transpose
+from prosodykit.features.lanes import LANES, load, spread, store, transpose
+from prosodykit.features.memory import empty
 
 LEAD = 4
 PITCH_RATE_HZ = 4000
@@ -86,19 +87,6 @@ def _one_hop_a_column(grouped: np.ndarray, hops: int) -> np.ndarray:
     for hop in range(hops):
         matrix[:, hop::hops] = grouped[hop * rows : (hop + 1) * rows]
     return matrix
-
-
-@cache
-def _pitch_emphasis() -> Filter:
-    # Less a 10 ms mean, the band loses DC and most rumble and hum. The smoothing keeps F1 from outweighing F0.
-    return convolver(PITCH_HOP, np.convolve(np.eye(41)[20] - 1 / 41, [0.2, 0.6, 0.2]))
-
-
-def emphasise_pitch(band: np.ndarray) -> np.ndarray:
-    """A 4 kHz band, weighted for correlation."""
-    emphasis, out = _pitch_emphasis(), empty(*band.shape)
-    _convolve(band, *emphasis, empty(emphasis.length), out)
-    return out
 
 
 @helper
@@ -176,18 +164,3 @@ def _narrow(
         for row in range(length):
             store(window, row, 0, abs(load(window, row + 1, 0) - load(window, row, 0)))
         apply_filter(weights, starts, window, envelope, column)
-
-
-@kernel(MATRIX, MATRIX, INDICES, INT, INT, MATRIX, MATRIX)
-def _convolve(
-    band: np.ndarray,
-    weights: np.ndarray,
-    starts: np.ndarray,
-    halo: int,
-    length: int,
-    window: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    for column in range(0, band.shape[1], LANES):
-        cut_window(band, column, -halo, length, window)
-        apply_filter(weights, starts, window, out, column)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prosodykit.features.bands import PITCH_HOP, Bands, emphasise_pitch
+from prosodykit.features.bands import PITCH_HOP, Bands
 from prosodykit.features.compiler import MATRIX, VECTOR, helper, kernel
 from prosodykit.features.filters import BLOCK, cut_window, lagged_products, store_block
 from prosodykit.features.lanes import (
@@ -15,7 +15,6 @@ from prosodykit.features.lanes import (
     Lanes,
     clip,
     decibels,
-    empty,
     floor,
     gather,
     larger,
@@ -27,6 +26,7 @@ from prosodykit.features.lanes import (
     store,
     where,
 )
+from prosodykit.features.memory import empty
 
 CANDIDATES = 6
 # The rows of `Candidates.evidence`. HOPS begins five rows: the correlation in each hop from two before to two after.
@@ -57,6 +57,7 @@ _LAGS = 85
 _SHORTEST_LAG = 4
 _HALO = _LAGS // 2 + BLOCK
 _WINDOW = PITCH_HOP + 2 * _HALO
+_MEAN = PITCH_HOP + 1
 _SIDE_WEIGHT = 0.6
 # A high voice peaks at every multiple of its period, and the first must stay among the candidates.
 _PREFERENCE = (-0.06 * np.log2(np.maximum(np.arange(_LAGS), 1))).astype(np.float32)
@@ -81,10 +82,25 @@ def find_candidates(bands: Bands) -> Candidates:
     found = Candidates(empty(CANDIDATES, columns), empty(EVIDENCE, CANDIDATES * columns), empty(MAINS + 1, columns))
     hops = empty(4 * _LAGS, 2 * LANES)
     hops.fill(0)
-    low, envelope = emphasise_pitch(bands.low), emphasise_pitch(bands.envelope)
     scratch = empty(2 * _WINDOW + 1), hops, empty(3 * _LAGS)
-    _search(low, envelope, bands.envelope, _PREFERENCE, *scratch, found.lags, found.evidence, found.summary)
+    _search(bands.low, bands.envelope, _PREFERENCE, *scratch, found.lags, found.evidence, found.summary)
     return found
+
+
+@helper
+def _cut_emphasised(band: np.ndarray, column: int, window: np.ndarray) -> None:
+    """Less its running 10 ms mean, a band loses DC and most rumble and hum. Smoothing keeps F1 from outweighing F0."""
+    cut_window(band, column, -_HALO - _MEAN // 2 - 1, _WINDOW + _MEAN + 2, window)
+    origin = load(window, _MEAN // 2, 0)
+    total = before = here = spread(0)
+    for index in range(_MEAN):
+        total += load(window, index, 0) - origin
+    for index in range(_WINDOW + 2):
+        after = load(window, index + _MEAN // 2, 0) - origin - total * (1 / _MEAN)
+        total += load(window, index + _MEAN, 0) - load(window, index, 0)
+        if index >= 2:
+            store(window, index - 2, 0, 0.6 * here + 0.2 * (before + after))
+        before, here = here, after
 
 
 @helper
@@ -95,7 +111,7 @@ def _correlate(
 
     From `2 * row`, `hops` has each lag's sum of products, then each lag's geometric mean of the two energies.
     """
-    cut_window(band, column + _MIDDLE, -_HALO, _WINDOW, window)
+    _cut_emphasised(band, column + _MIDDLE, window)
     energy = spread(0)
     for index in range(_WINDOW):
         store(window, _WINDOW + index, 0, energy)
@@ -201,11 +217,10 @@ def _compare(lags: np.ndarray, evidence: np.ndarray, column: int) -> Lanes:
     return best
 
 
-@kernel(MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX)
+@kernel(MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX)
 def _search(
     low: np.ndarray,
     envelope: np.ndarray,
-    raw_envelope: np.ndarray,
     preference: np.ndarray,
     window: np.ndarray,
     hops: np.ndarray,
@@ -229,7 +244,7 @@ def _search(
             exact = _describe(load(lags, slot, column), hops, curves, evidence, slot * columns + column)
             store(lags, slot, column, exact)
         for row in range(PITCH_HOP):
-            slope += load(raw_envelope, row, column)
+            slope += load(envelope, row, column)
         store(summary, BEST, column, _compare(lags, evidence, column))
         store(summary, LOW_DB, column, decibels(load(hops, _LAGS, _MIDDLE) * (1 / PITCH_HOP)))
         store(summary, HIGH_DB, column, 2 * decibels(larger(slope * (1 / PITCH_HOP), 1e-18)))

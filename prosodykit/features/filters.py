@@ -54,11 +54,6 @@ def resampler(inputs: int, outputs: int, cutoff: float, half_width: float) -> Fi
     return pack(dense / dense.sum(axis=1, keepdims=True), halo)
 
 
-def convolver(samples: int, taps: np.ndarray) -> Filter:
-    """A symmetric filter on hops of `samples` samples."""
-    return pack(np.array([np.pad(taps, (row, samples - 1 - row)) for row in range(samples)]), len(taps) // 2)
-
-
 @helper
 def cut_window(signal: np.ndarray, column: int, first: int, length: int, window: np.ndarray) -> None:
     """Copy `length` samples of 16 frames, from sample `first` of each one's hop. Outside the signal lies silence."""

@@ -14,9 +14,9 @@ from prosodykit.features.filters import BLOCK, cut_window, lagged_products, stor
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ
 from prosodykit.features.lanes import (
     LANES,
+    Lanes,
     any_lane,
     arccos,
-    empty,
     larger,
     load,
     smaller,
@@ -25,15 +25,16 @@ from prosodykit.features.lanes import (
     store,
     where,
 )
+from prosodykit.features.memory import empty
 
 _MOST_POLES = 10
 _WINDOW_HOPS = 3.6
 _MARGIN_HZ = 50
-_MOST_ITERATIONS = 30
+_MOST_ITERATIONS = 24
 # Convergence is cubic, so a step of 0.003 leaves an error far under 1 Hz.
 _SETTLED = 0.003**2
 # The sections of `work`.
-_LAGGED, _PREDICTOR, _REAL, _IMAGINARY, _STEP_REAL, _STEP_IMAGINARY, _WORK_ROWS = range(0, 7 * 11, 11)
+_LAGGED, _PREDICTOR, _REAL, _IMAGINARY, _WORK_ROWS = range(0, 5 * 11, 11)
 
 
 @cache
@@ -89,23 +90,44 @@ def _levinson(work: np.ndarray, poles: int) -> None:
 
 
 @helper
-def _aberth_step(work: np.ndarray, poles: int, root: int) -> None:
-    """Aberth (1973): Newton's step on p(z) / ∏(z − other roots), which is p / (p′ − p Σ 1 / (z − other))."""
+def _aberth_step(work: np.ndarray, poles: int, root: int) -> Lanes:
+    """Move a root by p / (p′ − p Σ 1 / (z − other root)) (Aberth, 1973), and return the squared distance."""
     x, y = load(work, _REAL + root, 0), load(work, _IMAGINARY + root, 0)
-    p_x, p_y, slope_x, slope_y = spread(1), spread(0), spread(0), spread(0)
+    # Dividing p by the real quadratic with roots z and z*, and the quotient again, gives p(z) and p′(z) in real
+    # arithmetic (Knuth, TAOCP 4.6.4).
+    twice, square = 2 * x, x * x + y * y
+    b, b_before, c, c_before = spread(1), spread(0), spread(0), spread(0)
     for index in range(1, poles + 1):
-        slope_x, slope_y = p_x + slope_x * x - slope_y * y, p_y + slope_x * y + slope_y * x
-        p_x, p_y = load(work, _PREDICTOR + index, 0) + p_x * x - p_y * y, p_x * y + p_y * x
+        c, c_before = b_before - square * c_before + twice * c, c
+        b, b_before = load(work, _PREDICTOR + index, 0) - square * b_before + twice * b, b
+    p_x, p_y = b - x * b_before, y * b_before
+    slope_x, slope_y = b_before - 2 * y * y * c_before, 2 * y * (c - x * c_before)
     pull_x = pull_y = spread(0)
     for other in range(poles):
         # The root's own term is 0, thanks to the constant.
         d_x, d_y = x - load(work, _REAL + other, 0), y - load(work, _IMAGINARY + other, 0)
-        inverse = 1 / (d_x * d_x + d_y * d_y + 1e-12)
+        inverse = 1 / (d_x * d_x + (d_y * d_y + 1e-12))
         pull_x, pull_y = pull_x + d_x * inverse, pull_y - d_y * inverse
     q_x, q_y = slope_x - p_x * pull_x + p_y * pull_y, slope_y - p_x * pull_y - p_y * pull_x
     inverse = 1 / (q_x * q_x + q_y * q_y + 1e-30)
-    store(work, _STEP_REAL + root, 0, (p_x * q_x + p_y * q_y) * inverse)
-    store(work, _STEP_IMAGINARY + root, 0, (p_y * q_x - p_x * q_y) * inverse)
+    step_x, step_y = (p_x * q_x + p_y * q_y) * inverse, (p_y * q_x - p_x * q_y) * inverse
+    store(work, _REAL + root, 0, x - step_x)
+    store(work, _IMAGINARY + root, 0, y - step_y)
+    return step_x * step_x + step_y * step_y
+
+
+@helper
+def _find_roots(work: np.ndarray, poles: int, voiced: Lanes) -> None:
+    for root in range(poles):
+        # A uniform tube's resonances. Roots move one at a time, which lets a conjugate pair part into two real roots.
+        angle = 2 * math.pi * (root + 0.5) / poles
+        store(work, _REAL + root, 0, spread(0.9 * math.cos(angle)))
+        store(work, _IMAGINARY + root, 0, spread(0.9 * math.sin(angle)))
+    moving = (1 << poles) - 1
+    for _ in range(_MOST_ITERATIONS):
+        for root in range(poles):
+            if moving >> root & 1 and not any_lane(voiced * (_aberth_step(work, poles, root) > _SETTLED)):
+                moving -= 1 << root
 
 
 @kernel(MATRIX, VECTOR, INT, MATRIX, MATRIX, MATRIX)
@@ -119,22 +141,7 @@ def _formants(
         if any_lane(voiced):
             _autocorrelate(wide, column, taper, window, work)
             _levinson(work, poles)
-            for root in range(poles):
-                # A uniform tube's resonances, turned a little: symmetric guesses could never reach a real root.
-                angle = 2 * math.pi * (root + 0.42) / poles
-                store(work, _REAL + root, 0, spread(0.9 * math.cos(angle)))
-                store(work, _IMAGINARY + root, 0, spread(0.9 * math.sin(angle)))
-            for _ in range(_MOST_ITERATIONS):
-                for root in range(poles):
-                    _aberth_step(work, poles, root)
-                moved = spread(0)
-                for root in range(poles):
-                    x, y = load(work, _STEP_REAL + root, 0), load(work, _STEP_IMAGINARY + root, 0)
-                    store(work, _REAL + root, 0, load(work, _REAL + root, 0) - x)
-                    store(work, _IMAGINARY + root, 0, load(work, _IMAGINARY + root, 0) - y)
-                    moved = larger(x * x + y * y, moved)
-                if not any_lane(voiced * (moved > _SETTLED)):
-                    break
+            _find_roots(work, poles, voiced)
             for root in range(poles):
                 x, y = load(work, _REAL + root, 0), load(work, _IMAGINARY + root, 0)
                 hertz = arccos(x / sqrt(x * x + y * y)) * (nyquist_hz / math.pi)

@@ -10,7 +10,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -40,14 +39,6 @@ _LANES = _LanesType()
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _FLOATS)
-
-
-def empty(rows: int, columns: int = LANES) -> np.ndarray:
-    """An unfilled matrix that starts on a cache line, so that no aligned load straddles two."""
-    size = rows * columns
-    memory = np.empty(size + LANES, np.float32)
-    skip = -memory.__array_interface__["data"][0] // 4 % LANES
-    return memory[skip : skip + size].reshape(rows, columns)
 
 
 def _broadcast(builder: Any, scalar: Any) -> Any:

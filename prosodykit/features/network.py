@@ -7,7 +7,8 @@ import numpy as np
 
 from prosodykit.features.compiler import INDICES, MATRIX, helper, kernel
 from prosodykit.features.filters import BLOCK, apply_filter
-from prosodykit.features.lanes import LANES, empty, larger, load, spread, store
+from prosodykit.features.lanes import LANES, larger, load, spread, store
+from prosodykit.features.memory import empty
 
 WEIGHTS_PATH = Path(__file__).with_name("scorer.npy")
 

@@ -5,7 +5,8 @@ import numpy as np
 from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, Bands
 from prosodykit.features.candidates import ABSENT, CANDIDATES, HEIGHT, LOW_DB, OCTAVE, Candidates
 from prosodykit.features.compiler import INT, MATRIX, VECTOR, helper, kernel
-from prosodykit.features.lanes import LANES, clip, decibels, empty, larger, load, spread, store, where
+from prosodykit.features.lanes import LANES, clip, decibels, larger, load, spread, store, where
+from prosodykit.features.memory import empty
 from prosodykit.features.network import load_network, run_network
 from prosodykit.features.voicing import voicing_evidence
 

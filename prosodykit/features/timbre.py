@@ -10,7 +10,8 @@ from prosodykit.features.candidates import BEST, Candidates
 from prosodykit.features.compiler import MATRIX, VECTOR, helper, kernel
 from prosodykit.features.filters import cut_window
 from prosodykit.features.frames import F0, PEAK_POWER, PEAK_WIDTH, POWER, REFERENCE_POWER, SNR
-from prosodykit.features.lanes import LANES, Lanes, any_lane, clip, decibels, empty, larger, load, spread, store, where
+from prosodykit.features.lanes import LANES, Lanes, any_lane, clip, decibels, larger, load, spread, store, where
+from prosodykit.features.memory import empty
 
 _LENGTH = 4 * PITCH_HOP
 _HANN = np.sin(np.pi * (np.arange(_LENGTH) + 0.5) / _LENGTH).astype(np.float32) ** 2

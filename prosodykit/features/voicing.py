@@ -26,7 +26,6 @@ from prosodykit.features.lanes import (
     Lanes,
     clip,
     decibels,
-    empty,
     larger,
     load,
     load_within,
@@ -36,6 +35,7 @@ from prosodykit.features.lanes import (
     store,
     where,
 )
+from prosodykit.features.memory import empty
 
 # No decision looks further than this many frames either way.
 CONTEXT = 60
