@@ -13,7 +13,7 @@ import numpy as np
 from prosodykit.features.compiler import INDICES, INT, MATRIX, READ_ONLY, VECTOR, helper, kernel
 from prosodykit.features.filters import Filter, apply_filter, cut_window, kaiser, resampler
 from prosodykit.features.frames import FRAME_RATE_HZ
-from prosodykit.features.lanes import LANES, load, spread, store, transpose
+from prosodykit.features.lanes import LANES, assume_width, load, spread, store, transpose
 from prosodykit.features.memory import empty
 
 LEAD = 4
@@ -118,6 +118,7 @@ def _split(
     wide: np.ndarray,
     moments: np.ndarray,
 ) -> None:
+    assume_width(window, LANES)
     group, last = length - 2 * halo, len(samples) - 1
     for column in range(0, wide.shape[1], LANES):
         first = origin + column * group - halo
@@ -135,6 +136,7 @@ def _split(
 
 @kernel(MATRIX, VECTOR, MATRIX, MATRIX)
 def _intensity(moments: np.ndarray, weights: np.ndarray, window: np.ndarray, power: np.ndarray) -> None:
+    assume_width(window, LANES)
     for column in range(0, power.shape[1], LANES):
         cut_window(moments, column, _PARTS - _INTENSITY_PARTS, 2 * _INTENSITY_PARTS, window)
         origin = load(window, _INTENSITY_PARTS, 0)
@@ -158,6 +160,7 @@ def _narrow(
     low: np.ndarray,
     envelope: np.ndarray,
 ) -> None:
+    assume_width(window, LANES)
     for column in range(0, wide.shape[1], LANES):
         cut_window(wide, column, -halo, length + 1, window)
         apply_filter(weights, starts, window, low, column)

@@ -13,6 +13,7 @@ from prosodykit.features.filters import BLOCK, cut_window, lagged_products, stor
 from prosodykit.features.lanes import (
     LANES,
     Lanes,
+    assume_width,
     clip,
     decibels,
     floor,
@@ -229,6 +230,9 @@ def _search(
     evidence: np.ndarray,
     summary: np.ndarray,
 ) -> None:
+    assume_width(window, LANES)
+    assume_width(curves, LANES)
+    assume_width(hops, 2 * LANES)
     columns = low.shape[1]
     for column in range(-LANES, columns, LANES):
         for band in range(2):

@@ -17,6 +17,7 @@ from prosodykit.features.lanes import (
     Lanes,
     any_lane,
     arccos,
+    assume_width,
     larger,
     load,
     smaller,
@@ -134,6 +135,8 @@ def _find_roots(work: np.ndarray, poles: int, voiced: Lanes) -> None:
 def _formants(
     wide: np.ndarray, taper: np.ndarray, poles: int, window: np.ndarray, work: np.ndarray, tracks: np.ndarray
 ) -> None:
+    assume_width(window, LANES)
+    assume_width(work, LANES)
     nyquist_hz = len(wide) * FRAME_RATE_HZ / 2
     for column in range(0, wide.shape[1], LANES):
         voiced = load(tracks, F0, column) > 0

@@ -204,6 +204,12 @@ def _lower_transpose(context: Any, builder: Any, signature: Any, values: Any) ->
     return context.get_dummy_value()
 
 
+def _lower_assume_width(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    width = builder.extract_value(context.make_array(signature.args[0])(context, builder, values[0]).shape, 1)
+    _llvm(builder, "assume", builder.icmp_signed("==", width, values[1]), returns=ir.VoidType())
+    return context.get_dummy_value()
+
+
 def _lower_any(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     flags = builder.fcmp_unordered("!=", values[0], _floats(0))
     return _llvm(builder, "vector.reduce.or.v16i1", flags, returns=ir.IntType(1))
@@ -233,6 +239,11 @@ transpose = _primitive(
     "Set matrix[row + i, column + lane] to samples[first + lane * step + i], for i and lane below 16.",
     lambda matrix, row, column, samples, first, step: types.none,
     _lower_transpose,
+)
+assume_width = _primitive(
+    "Promise a matrix's width. Its rows then lie at constant offsets, and loops over them need no address arithmetic.",
+    lambda matrix, width: types.none,
+    _lower_assume_width,
 )
 any_lane = _primitive("Whether any lane is not 0.", lambda a: types.boolean, _lower_any)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from prosodykit.features.compiler import INDICES, MATRIX, helper, kernel
 from prosodykit.features.filters import BLOCK, apply_filter
-from prosodykit.features.lanes import LANES, larger, load, spread, store
+from prosodykit.features.lanes import LANES, assume_width, larger, load, spread, store
 from prosodykit.features.memory import empty
 
 WEIGHTS_PATH = Path(__file__).with_name("scorer.npy")
@@ -59,6 +59,8 @@ def _run(
     sums: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    assume_width(units, LANES)
+    assume_width(sums, LANES)
     for column in range(0, inputs.shape[1], LANES):
         for row in range(len(inputs)):
             store(units, row, 0, load(inputs, row, column))

@@ -10,7 +10,19 @@ from prosodykit.features.candidates import BEST, Candidates
 from prosodykit.features.compiler import MATRIX, VECTOR, helper, kernel
 from prosodykit.features.filters import cut_window
 from prosodykit.features.frames import F0, PEAK_POWER, PEAK_WIDTH, POWER, REFERENCE_POWER, SNR
-from prosodykit.features.lanes import LANES, Lanes, any_lane, clip, decibels, larger, load, spread, store, where
+from prosodykit.features.lanes import (
+    LANES,
+    Lanes,
+    any_lane,
+    assume_width,
+    clip,
+    decibels,
+    larger,
+    load,
+    spread,
+    store,
+    where,
+)
 from prosodykit.features.memory import empty
 
 _LENGTH = 4 * PITCH_HOP
@@ -44,6 +56,7 @@ def _power(state: tuple) -> Lanes:
 
 @kernel(MATRIX, MATRIX, VECTOR, MATRIX, MATRIX)
 def _timbre(low: np.ndarray, summary: np.ndarray, taper: np.ndarray, window: np.ndarray, tracks: np.ndarray) -> None:
+    assume_width(window, LANES)
     for column in range(0, low.shape[1], LANES):
         f0_hz = load(tracks, F0, column)
         width = power_db = spread(np.nan)
