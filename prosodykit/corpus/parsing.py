@@ -24,6 +24,9 @@ _MOST_WORKERS = 8
 # In an English corpus a text needs this much evidence against it. In a mixed one it gets no benefit of the doubt.
 _FOREIGN_NATS = -9.0
 _MIXED_SHARE = 0.02
+# Running English gives about 3 nats a word. A creole shares many of its words, and gives about 1.
+_LEAST_NATS_A_WORD = 1.4
+_WORDS_OF_GRACE = 50
 
 
 def parse_texts(
@@ -51,10 +54,12 @@ def _english_only(texts: list[str], progress: Progress) -> list[str]:
     is_mixed = sum(nats < _FOREIGN_NATS for nats in evidence) > _MIXED_SHARE * len(texts)
     least = 0.0 if is_mixed else _FOREIGN_NATS
     english = [text for text, nats in zip(texts, evidence, strict=True) if nats >= least]
-    if sum(evidence) >= 0 and len(english) == len(texts):
+    words = sum(text.count(" ") + 1 for text in texts)
+    is_foreign = sum(evidence) < _LEAST_NATS_A_WORD * max(0, words - _WORDS_OF_GRACE)
+    if not is_foreign and len(english) == len(texts):
         return texts
     worst = min(zip(evidence, texts, strict=True))[1][:80]
-    if sum(evidence) < 0:
+    if is_foreign:
         raise ProsodyError(
             f'The text is not English ("{worst}"), and the parser is. '
             "Give --parser a spaCy model for its language, such as de_core_news_sm, or supply trees."

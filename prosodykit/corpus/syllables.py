@@ -18,6 +18,7 @@ _AKSHARA = re.compile(
         "".join(chr(block + 0x4D) for block in _BRAHMIC_BLOCKS),
     )
 )
+_ACCENTED = re.compile(r"[À-ÖØ-öø-ɏ\u0300-\u036f]")
 _ABJAD_LETTER = re.compile(r"[\u05d0-\u05ea\u0621-\u064a]")
 _NUCLEUS = re.compile(r"[aeiouyæøœıəɛɔ]+|[αεηιουω]+|[аеиоуыэюяієъ]")
 _SILENT_E = re.compile(
@@ -39,7 +40,8 @@ def count_syllables(word: str, *, english: bool = True) -> int:
     An English word is looked up in the CMU dictionary, after numbers and abbreviations are spelled out. Other words
     are counted from their vowel letters. Pass `english=False` for text in another language, where "come" has two.
     """
-    spoken = readings(word) if english else []
+    is_foreign = not english or (_ACCENTED.search(word) and not look_up(plain(word).lower()))
+    spoken = [] if is_foreign else readings(word)
     if spoken:
         return max(1, sum(map(_english, spoken[0])))
     return max(1, _any_language(word))
@@ -47,7 +49,12 @@ def count_syllables(word: str, *, english: bool = True) -> int:
 
 def _english(word: str) -> int:
     known = look_up(word)
-    return sum(phone[0] in "AEIOU" for phone in known[0].split()) if known else by_english_spelling(word)
+    if known:
+        return sum(phone[0] in "AEIOU" for phone in known[0].split())
+    # Few languages but English leave a final e silent, so an unknown word must end in a known one to lose it.
+    if word.endswith("e") and not any(look_up(word[start:]) for start in range(max(1, len(word) - 12), len(word) - 3)):
+        return _any_language(word)
+    return by_english_spelling(word)
 
 
 def by_english_spelling(word: str) -> int:

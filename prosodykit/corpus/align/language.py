@@ -49,13 +49,13 @@ def _language_model() -> Any:
 
 @lru_cache(maxsize=1 << 16)
 def _word_evidence(word: str) -> float:
-    if "-" in word:
-        return max(map(_word_evidence, word.split("-")))
     if _HESITATION.fullmatch(word):
         return 0.0
     if not word.isascii():
         # A run of ideographs is many words.
         return -_MOST_NATS * (1 if plain(word).isascii() else max(1, len(word) / 3))
+    if "-" in word:
+        return max(map(_word_evidence, word.split("-")))
     if not look_up(word):
         return 0.0 if word.endswith("'s") else -_MOST_NATS
     nats = _language_model().prob([word]) * math.log(_LOG_BASE)

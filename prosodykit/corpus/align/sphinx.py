@@ -3,21 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-import soxr
 
 from prosodykit.corpus.align.decoder import PLACED, decode
 from prosodykit.corpus.align.fit import beats_decoys, in_doubt, mean_cost
 from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db, runs
-from prosodykit.corpus.align.models import SAMPLE_RATE
 from prosodykit.corpus.align.readings import Reading, readings
+from prosodykit.corpus.align.voices import lowered_voices
 
 # Costs, in nats a frame. Clear speech costs about 1.3, and a wrong transcript 4 or more.
 _SURE_COST = 3.0
 _WORD_COST = 3.5
-_WINDOW_COST = 4.0
-_WORST_COST = 4.8
-# Slowing a high or shouted voice brings its pitch and formants nearer to those the model knows.
-_SLOWINGS = (1.15, 1.3)
+_WORST_COST = 4.1
 
 # In frames.
 _CLIP = 3000
@@ -64,19 +60,26 @@ def _frames_to_keep(samples: np.ndarray) -> np.ndarray:
 def _align_clip(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
     placed = _whole(samples, tokens)
     if mean_cost(placed) > _SURE_COST:
-        heard = {slowing: soxr.resample(samples, SAMPLE_RATE, SAMPLE_RATE * slowing) for slowing in _SLOWINGS}
-        tries = {1.0: placed} | {slowing: _whole(slowed, tokens) for slowing, slowed in heard.items()}
-        slowing = min(tries, key=lambda slowing: mean_cost(tries[slowing]))
-        placed = tries[slowing]
-        spoken = tuple(word for row in placed for word in tokens[row["token"]][row["reading"]])
-        if mean_cost(placed) > _WORST_COST or not beats_decoys(heard.get(slowing, samples), spoken):
-            return placed[:0]
-        for edge in ("start", "stop"):
-            placed[edge] = np.round(placed[edge] / slowing)
-        placed["cost"] /= slowing
+        placed = _second_opinion(samples, tokens, placed)
+    if not len(placed):
+        return placed
     # A hard voice raises the cost of every word, so the limit follows the words that fit best.
     typical = np.percentile(placed["cost"] / (placed["stop"] - placed["start"]), 25)
     return placed[~in_doubt(placed, max(_WORD_COST, 2.5 * typical))]
+
+
+def _second_opinion(samples: np.ndarray, tokens: list[list[Reading]], first: np.ndarray) -> np.ndarray:
+    """The cheapest alignment, of the clip as it is or with its voice lowered, that also beats the decoys."""
+    tries = [(first, samples, 1.0)]
+    tries += [(_whole(heard, tokens), heard, slowing) for heard, slowing in lowered_voices(samples)]
+    for placed, heard, slowing in sorted(tries, key=lambda attempt: mean_cost(attempt[0])):
+        spoken = tuple(word for row in placed for word in tokens[row["token"]][row["reading"]])
+        if mean_cost(placed) <= _WORST_COST and beats_decoys(heard, spoken):
+            for edge in ("start", "stop"):
+                placed[edge] = np.round(placed[edge] / slowing)
+            placed["cost"] /= slowing
+            return placed
+    return first[:0]
 
 
 def _whole(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
@@ -106,7 +109,7 @@ def _align_long(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
 def _sure_words(samples: np.ndarray, tokens: list[list[Reading]], frame: int, token: int, length: int) -> np.ndarray:
     """The words that follow from `frame` and `token`, up to the first doubt or to a pause late in the window."""
     placed = decode(samples[frame * HOP : (frame + length) * HOP], tokens[token:][:_TOKENS_PER_WINDOW], any_end=True)
-    doubted = in_doubt(placed, _WINDOW_COST)
+    doubted = in_doubt(placed, _WORST_COST)
     if doubted.any():
         # The word before a doubt may have been stretched into it.
         placed = placed[: max(0, doubted.argmax() - 1)]
@@ -118,13 +121,14 @@ def _sure_words(samples: np.ndarray, tokens: list[list[Reading]], frame: int, to
     placed["token"] += token
     placed["start"] += frame
     placed["stop"] += frame
-    return placed if mean_cost(placed) <= _WINDOW_COST else placed[:0]
+    return placed if mean_cost(placed) <= _WORST_COST else placed[:0]
 
 
 def _find_place(samples: np.ndarray, tokens: list[list[Reading]], frame: int, token: int) -> np.ndarray:
     """The first sure words after speech that the transcript lacks, or after text that was not spoken."""
     ahead = tokens[token : token + _TOKENS_PER_PROBE]
-    for start in range(frame, len(samples) // HOP - _WINDOW_MARGIN, _PROBE // 2):
+    start = frame
+    while start < len(samples) // HOP - _WINDOW_MARGIN:
         guess = decode(samples[start * HOP : (start + _PROBE) * HOP], ahead, any_start=True, any_end=True)
         if len(guess) > 1:
             # The probe may open in the middle of its first word.
@@ -132,4 +136,6 @@ def _find_place(samples: np.ndarray, tokens: list[list[Reading]], frame: int, to
             placed = _sure_words(samples, tokens, start + guess["stop"][0], first, 2 * _PROBE)
             if len(placed) >= min(_ANCHOR_TOKENS, max(4, len(tokens) - first)) and mean_cost(placed) <= _SURE_COST:
                 return placed
+        # Probes thin out, so that a wrong transcript is refused about as fast as a right one is aligned.
+        start += min(_WINDOW, max(_PROBE // 2, (start - frame) // 4))
     return np.empty(0, PLACED)
