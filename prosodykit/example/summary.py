@@ -16,7 +16,7 @@ def describe_example(example: Example) -> str:
     return "\n".join(
         [
             f"Wrote a synthetic corpus to {example.folder}: {example.utterances:,} utterances, "
-            f"{example.words:,} words, {example.voices} voices, {example.duration_s / 60:.0f} minutes. Nobody spoke it.",
+            f"{example.words:,} words, {example.voices} voices, {example.duration_s / 60:.0f} minutes.",
             "",
             "The generator's true values for --target syntax, in bits (also in truth.json):",
             *(f"  {quantity:<9} {bits:5.2f}  {note}" for quantity, bits, note in rows),

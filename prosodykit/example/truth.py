@@ -26,13 +26,14 @@ def true_information() -> dict[str, Any]:
     by_length, by_tags = _groups(lambda each: len(each.tags)), _groups(lambda each: each.tags)
     entropy, given_length, given_text = map(_conditional_entropy, ([structures()], by_length, by_tags))
     duration, per_syllable = _duration_channel(per_syllable=False), _duration_channel(per_syllable=True)
-    features = {}
-    for name, channels in {
+    observed: dict[str, list[Channel]] = {
         "pause": [_pause_channel],
         "duration": [duration],
         "duration_per_syllable": [per_syllable],
         "pause,duration": [_pause_channel, duration],
-    }.items():
+    }
+    features = {}
+    for name, channels in observed.items():
         left, error = _entropy_given_prosody(by_length, channels)
         features[name] = {"S;P": entropy - left, "S;P|N": given_length - left, "standard_error": error}
     # Words tell of the tree only through their tags, and a pause does not depend on the word before it.

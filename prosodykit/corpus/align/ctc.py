@@ -111,7 +111,7 @@ def _viterbi(costs: np.ndarray, labels: np.ndarray, blank: int) -> np.ndarray:
     total[0] = 0.0
     low = 0
     for frame in range(frames):
-        moved = min(max(low, low + np.argmin(total[low : low + band]) - band // 2), states - band)
+        moved = min(max(low, low + int(np.argmin(total[low : low + band])) - band // 2), states - band)
         # Going backwards, each state reads its predecessors before they are overwritten.
         for state in range(moved + band - 1, moved - 1, -1):
             step = 0
@@ -128,7 +128,7 @@ def _viterbi(costs: np.ndarray, labels: np.ndarray, blank: int) -> np.ndarray:
     path = np.empty(frames if np.isfinite(total[state]) else 0, np.int64)
     for frame in range(len(path) - 1, -1, -1):
         path[frame] = state
-        state -= np.int64(steps[frame, state - lows[frame]])
+        state -= int(steps[frame, state - lows[frame]])
     return path
 
 
