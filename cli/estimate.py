@@ -1,0 +1,82 @@
+"""`prosodykit estimate`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from prosodykit.errors import UsageError
+from prosodykit.files import check_writable
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("table", type=_FILE, default="out.parquet")
+@click.option(
+    "--feature",
+    required=True,
+    multiple=True,
+    metavar="F[,F...]",
+    help="pause, duration, duration_per_syllable, f0, energy, timbre, all, or any numeric column.",
+)
+@click.option(
+    "--target", required=True, metavar="Y", help="syntax, brackets, question, punctuation, or a label column."
+)
+@click.option(
+    "--text-model",
+    metavar="NAME",
+    help="A checkpoint or folder [default: DistilBERT]; scratch, which downloads nothing; or none.",
+)
+@click.option("--audio", is_flag=True, help="Add a frozen speech encoder as a third channel.")
+@click.option("--audio-model", metavar="NAME", help="A Whisper or wav2vec2 checkpoint [default: Whisper-base].")
+@click.option("--parser", metavar="NAME", help="Parse with this spaCy model, or stanza, even if the table has trees.")
+@click.option("--group", metavar="COLUMN", help="What folds keep apart [default: speakers; with under 5, recordings].")
+@click.option("--split", metavar="COLUMN", help="A column of train, dev and test, in place of folds.")
+@click.option("--folds", type=int, help="Cross-fit with this many folds, however large the corpus.")
+@click.option(
+    "--normalise", type=click.Choice(["speaker", "none"]), help="Override the rule for standardising features."
+)
+@click.option("--min-duration", "min_duration_s", type=float, metavar="SECONDS", help="Leave out shorter utterances.")
+@click.option("--balance", is_flag=True, help="Keep as many items of each class as the rarest has.")
+@click.option("--compare", is_flag=True, help="Also estimate each feature alone, and their overlap.")
+@click.option("--by", metavar="COLUMN", help="Also report each value of a column, or of disfluent.")
+@click.option("--match-lengths", is_flag=True, help="Give the parts of --by the same utterance lengths.")
+@click.option("--effort", type=float, default=1.0, show_default=True, help="A factor on the networks' training steps.")
+@click.option("--unit", type=click.Choice(["bits", "nats"]), default="bits", show_default=True)
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--json", "json_path", type=_FILE, metavar="FILE", help="Also write the result as JSON.")
+@click.option("--losses", "losses_path", type=_FILE, metavar="FILE.parquet", help="Also write each test item's losses.")
+def estimate(
+    table: Path, feature: tuple[str, ...], json_path: Path | None, losses_path: Path | None, **options: Any
+) -> None:
+    """Measure how much prosody tells about a target, alone and beyond the text.
+
+    TABLE is a word table from `prosodykit extract` [default: out.parquet].
+
+    \b
+    Examples:
+      prosodykit estimate --feature pause --target syntax
+      prosodykit estimate emodb.parquet --feature f0,energy --target emotion --audio
+    """
+    taken = {table.resolve()}
+    for path in filter(None, (json_path, losses_path)):
+        if path.resolve() in taken:
+            raise UsageError(f"{path} is also the table or the other output. Give it a name of its own.")
+        taken.add(path.resolve())
+        check_writable(path)
+    if losses_path and losses_path.suffix.lower() != ".parquet":
+        raise UsageError(f"--losses writes Parquet, so {losses_path} should end in .parquet.")
+
+    from prosodykit import estimation
+    from prosodykit.report.estimate import print_estimate
+    from prosodykit.report.progress import terminal_progress
+
+    given = {name: value for name, value in options.items() if value is not None}
+    with terminal_progress() as progress:
+        result = estimation.estimate(table, feature=",".join(feature), progress=progress, **given)
+    print_estimate(result)
+    if json_path:
+        result.save_json(json_path)
+    if losses_path:
+        result.save_losses(losses_path)

@@ -1,0 +1,39 @@
+"""Prosodic values to the integer bins that `ProsodyEncoder` reads. NaN is a missing value, with a bin of its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+BIN_COUNT = 256
+MISSING_BIN = BIN_COUNT
+TIME_STEP_S = 0.01
+_BINS_PER_SD = 12
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Evenly spaced bins: channel `c` has bin 0 centred on `origins[c]`, and the last bin takes all above it."""
+
+    origins: tuple[float, ...]
+    steps: tuple[float, ...]
+
+    @classmethod
+    def fit(cls, values: np.ndarray, in_seconds: Sequence[bool]) -> "Bins":
+        """Bins for the columns of `values`: 10 ms wide for times, else a twelfth of a standard deviation."""
+        origins, steps = [], []
+        for column, timed in zip(values.T, in_seconds, strict=True):
+            known = column[~np.isnan(column)].astype(np.float64)
+            if timed or not len(known):
+                origins.append(0.0)
+                steps.append(TIME_STEP_S)
+                continue
+            # One wild value must not squeeze all others into one bin; a rare value must not be trimmed away.
+            spread = np.clip(known, *np.quantile(known, [0.002, 0.998])).std() or known.std() or 1.0
+            steps.append(float(spread) / _BINS_PER_SD)
+            origins.append(float(np.median(known)) - steps[-1] * (BIN_COUNT // 2))
+        return cls(tuple(origins), tuple(steps))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        scaled = (values - np.float32(self.origins)) / np.float32(self.steps)
+        return np.nan_to_num(np.rint(scaled).clip(0, BIN_COUNT - 1), nan=MISSING_BIN).astype(np.int16)

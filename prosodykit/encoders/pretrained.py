@@ -1,0 +1,43 @@
+"""Loading other people's checkpoints, from the Hugging Face hub or a folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+from transformers.utils import logging
+
+from prosodykit.errors import ProsodyError
+
+
+@contextmanager
+def fetching(name: str, remedy: str) -> Iterator[None]:
+    """Load without transformers' reports of unused heads, and turn a failure into a message with a `remedy`."""
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ProsodyError(f"The model '{name}' could not be loaded: {cause}\n{remedy}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+def fingerprint(name: str, config: Any) -> str:
+    """A cache key that changes when the checkpoint does: its hub revision, or the state of its files."""
+    files = sorted(Path(name).glob("*.*")) if Path(name).is_dir() else []
+    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return repr((name, getattr(config, "_commit_hash", None), stamps))
+
+
+def keep_layers(model: nn.Module, total: int, kept: int) -> None:
+    """Drop the layers above the first `kept` from the model's stack of `total`."""
+    for module in model.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == total:
+            del module[max(kept, 1) :]
+            return

@@ -1,0 +1,102 @@
+"""The prosody encoder: a small transformer over binned values, after Min et al. (arXiv 2608.30260)."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedConfig, PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+
+from prosodykit.encoders.bins import MISSING_BIN
+
+
+class ProsodyEncoderConfig(PreTrainedConfig):
+    """Dimensions of a `ProsodyEncoder`. Each sinusoid's frequencies fall from its top one towards top / base."""
+
+    model_type = "prosody-encoder"
+
+    def __init__(
+        self,
+        num_channels: int = 1,
+        hidden_size: int = 32,
+        num_hidden_layers: int = 2,
+        num_attention_heads: int = 2,
+        position_size: int = 8,
+        position_base: float = 10_000.0,
+        value_size: int = 12,
+        value_base: float = 64.0,
+        value_top_frequency: float = 0.3,
+        **kwargs: Any,
+    ) -> None:
+        self.num_channels = num_channels
+        self.hidden_size = hidden_size
+        self.num_hidden_layers = num_hidden_layers
+        self.num_attention_heads = num_attention_heads
+        self.position_size = position_size
+        self.position_base = position_base
+        self.value_size = value_size
+        self.value_base = value_base
+        self.value_top_frequency = value_top_frequency
+        super().__init__(**kwargs)
+
+
+def sinusoid(steps: Tensor, size: int, base: float) -> Tensor:
+    """[...] -> [..., size]"""
+    angles = steps[..., None] * base ** -(torch.arange(0, size, 2, device=steps.device) / size)
+    return torch.cat([angles.sin(), angles.cos()], dim=-1)
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Linear(width, width)
+        self.feed = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
+
+    def forward(self, states: Tensor, visible: Tensor) -> Tensor:
+        query, key, value = self.project(states).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        # Spelled out, since the fused kernel is slower on a CPU at these sizes and not repeatable on a GPU.
+        scores = (query @ key.mT * query.shape[-1] ** -0.5).masked_fill(~visible[:, None, None, :], -1e4)
+        states = states + self.merge((scores.softmax(-1) @ value).transpose(1, 2).flatten(2))
+        return states + self.feed(states)
+
+
+class ProsodyEncoder(PreTrainedModel):
+    """Fixed sinusoids of each row's position and of each channel's bin, then transformer layers."""
+
+    config_class = ProsodyEncoderConfig
+    base_model_prefix = "prosody_encoder"
+    main_input_name = "bins"
+
+    def __init__(self, config: ProsodyEncoderConfig) -> None:
+        super().__init__(config)
+        width = config.hidden_size
+        self.embed = nn.Linear(config.position_size + config.num_channels * (config.value_size + 1), width)
+        self.blocks = nn.ModuleList(_Block(width, config.num_attention_heads) for _ in range(config.num_hidden_layers))
+        self.norm = nn.LayerNorm(width)
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, nn.Linear | nn.LayerNorm):
+            module.reset_parameters()
+
+    def forward(self, bins: Tensor, attention_mask: Tensor | None = None) -> BaseModelOutput:
+        """bins [batch, rows, channels], attention_mask [batch, rows] -> last_hidden_state [batch, rows, hidden]"""
+        config = self.config
+        visible = torch.ones_like(bins[..., 0], dtype=torch.bool) if attention_mask is None else attention_mask.bool()
+        codes = sinusoid(
+            torch.arange(MISSING_BIN, device=bins.device) * config.value_top_frequency,
+            config.value_size,
+            config.value_base,
+        )
+        # The missing bin has no place on the scale: it gets a dimension to itself.
+        codes = torch.block_diag(codes, codes.new_ones(1, 1))
+        values = nn.functional.embedding(bins.long(), codes).flatten(2)
+        positions = sinusoid(visible.cumsum(1) - 1, config.position_size, config.position_base)
+        states = self.embed(torch.cat([positions, values], dim=-1))
+        for block in self.blocks:
+            states = block(states, visible)
+        return BaseModelOutput(last_hidden_state=self.norm(states))

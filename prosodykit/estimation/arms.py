@@ -1,0 +1,103 @@
+"""The arms of an estimate, and what each may see.
+
+Arms come in pairs that share a context: nothing, the text, the audio, or both. One of the pair reads the real
+prosody. The other reads a control of the same shape, so the two have equal capacity and equal training.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from prosodykit.encoders.bins import Bins
+from prosodykit.encoders.devices import best_device
+from prosodykit.encoders.layers import DROPOUT_MASKS, Dropout
+from prosodykit.encoders.text import WordStates
+from prosodykit.encoders.words import WordBatch, WordDimensions
+from prosodykit.estimation.prosody import Prosody, control_donors, standardise
+from prosodykit.estimation.ragged import owners, packed_rows, padded_rows
+from prosodykit.estimation.text import Text
+
+ROW_MULTIPLE = 4 * DROPOUT_MASKS
+
+# Context -> the arm that reads the control, and the arm that reads the real prosody.
+PAIRS = {"": ("Y|N", "Y|P"), "T": ("Y|T", "Y|P,T"), "A": ("Y|A", "Y|A,P"), "A,T": ("Y|A,T", "Y|A,P,T")}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """An arm's loss, in nats, and its accuracy on each of a fold's test items."""
+
+    losses: np.ndarray
+    accuracy: np.ndarray | None
+
+    @classmethod
+    def join(cls, parts: list["Scores"]) -> "Scores":
+        accuracy = [part.accuracy for part in parts if part.accuracy is not None]
+        return cls(np.concatenate([part.losses for part in parts]), np.concatenate(accuracy) if accuracy else None)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that any arm may see. `speakers`, one an utterance, is given only if features are normalised by speaker."""
+
+    offsets: np.ndarray
+    prosody: Prosody
+    speakers: np.ndarray | None = None
+    text: Text | None = None
+    audio_words: WordStates | None = None
+    audio_utterances: np.ndarray | None = None  # [utterances, layers, width]
+
+    @property
+    def contexts(self) -> list[str]:
+        has_audio = self.audio_words is not None or self.audio_utterances is not None
+        return [c for c in PAIRS if ("T" not in c or self.text is not None) and ("A" not in c or has_audio)]
+
+    def rows_of(self, utterances: np.ndarray) -> np.ndarray:
+        """A mask of the words in `utterances`."""
+        return np.isin(owners(self.offsets), utterances)
+
+    def donors(self, context: str, training: np.ndarray, seed: int) -> np.ndarray:
+        """The rows that give the control its values. Beside text they are other tokens of the same word, so that
+        prosody gains nothing by revealing the word."""
+        text = self.text if "T" in context else None
+        likenesses = [text.types, text.letter_counts] if text and text.matches_rows else []
+        return control_donors(self.offsets, training, likenesses, np.random.default_rng(seed))
+
+
+class Batcher:
+    """Turns utterances into the input of a pair's network. Bins and vocabulary come from `training` alone."""
+
+    def __init__(self, evidence: Evidence, context: str, training: np.ndarray, seed: int) -> None:
+        self._offsets = evidence.offsets
+        self._device = best_device()
+        rows = evidence.rows_of(training)
+        values, in_seconds = evidence.prosody.values, evidence.prosody.in_seconds
+        if evidence.speakers is not None:
+            values = standardise(evidence.prosody.compressed(), evidence.speakers[owners(self._offsets)], rows)
+            in_seconds = np.zeros_like(in_seconds)
+        bins = Bins.fit(values[rows], in_seconds.tolist())(values)
+        self._bins = {False: bins, True: bins[evidence.donors(context, rows, seed)]}
+        text = evidence.text if "T" in context else None
+        self._tokens, vocabulary = text.tokens(rows) if text else (None, 0)
+        frozen = [text.states if text else None, evidence.audio_words if "A" in context else None]
+        self._frozen = [states for states in frozen if states is not None]
+        frozen_width = sum(states.vectors.shape[1] for states in self._frozen)
+        self.dimensions = WordDimensions(bins.shape[1], vocabulary, frozen_width)
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+    def __call__(self, utterances: np.ndarray, is_control: bool, dropout: Dropout) -> WordBatch:
+        rows, owner, _ = packed_rows(self._offsets, utterances, ROW_MULTIPLE)
+        frozen = [self.tensor(states[rows]).float() for states in self._frozen]
+        return WordBatch(
+            utterance=self.tensor(owner),
+            position=self.tensor(rows - self._offsets[utterances][owner]),
+            lengths=self.tensor(self._offsets[utterances + 1] - self._offsets[utterances]),
+            bins=self.tensor(self._bins[is_control][padded_rows(self._offsets, utterances)]),
+            is_control=is_control,
+            tokens=None if self._tokens is None else self.tensor(self._tokens[rows]),
+            frozen=torch.cat(frozen, dim=1) if frozen else None,
+            dropout=dropout,
+        )

@@ -1,0 +1,76 @@
+"""Cross-fitting, written once: every pair of arms on every fold, side by side on the machine's cores."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+from prosodykit.estimation.arms import Evidence, Scores
+from prosodykit.estimation.folds import Fold
+from prosodykit.progress import Progress
+
+
+class Learner(Protocol):
+    """What a kind of target supplies: its models, and their loss on test items."""
+
+    @property
+    def evidence(self) -> Evidence: ...
+
+    def fit(self, context: str, fold: Fold, seed: int, tick: Callable[[float], None]) -> Any:
+        """Fit the pair of arms that share `context`. `tick` takes each further share of the work done."""
+
+    def score(self, fold: Fold, fitted: dict[str, Any]) -> dict[str, Scores]:
+        """Every arm's scores on the fold's test items, from what `fit` returned for each context."""
+
+
+def cross_fit(learner: Learner, folds: list[Fold], seed: int, step: str, progress: Progress) -> dict[str, Scores]:
+    """Every arm's scores on the folds' test items, end to end."""
+    contexts = learner.evidence.contexts
+    seeds = np.random.default_rng(seed).integers(2**31, size=len(folds)).tolist()
+    stopped = threading.Event()
+    progress.start(step, len(folds) * len(contexts))
+
+    def fit(index: int, context: str) -> Any:
+        done = 0.0
+
+        def tick(share: float) -> None:
+            nonlocal done
+            if stopped.is_set():
+                raise CancelledError
+            done += share
+            progress.advance(share)
+
+        tick(0)
+        fitted = learner.fit(context, folds[index], seeds[index], tick)
+        tick(1 - done)
+        return fitted
+
+    with _one_thread_each(), ThreadPoolExecutor(cpu_count(), initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        try:
+            # The richest contexts take longest, so they start first.
+            jobs = {(i, context): pool.submit(fit, i, context) for context in contexts[::-1] for i in range(len(folds))}
+            scored = [
+                learner.score(fold, {context: jobs.pop((i, context)).result() for context in contexts})
+                for i, fold in enumerate(folds)
+            ]
+        finally:
+            stopped.set()
+    return {arm: Scores.join([scores[arm] for scores in scored]) for arm in scored[0]}
+
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """Each fit computes on one thread, so the number of cores changes the time and not the result."""
+    threads = torch.get_num_threads()
+    try:
+        with threadpool_limits(1):
+            torch.set_num_threads(1)
+            yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,136 @@
+"""Targets that are one class an item: `question`, `punctuation`, or any label of an utterance or of a word."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from prosodykit.errors import ProsodyError
+from prosodykit.estimation.ledger import Ledger
+from prosodykit.estimation.ragged import is_last, owners
+from prosodykit.estimation.words import Words, number
+
+MAX_CLASSES = 200
+
+_QUESTION = re.compile("[?？؟\u037e]")
+_FINAL_MARKS = re.compile(r"[\W_]*$")
+# A word's marks count as the first of these that they hold, so that `,"` and `,` are one class.
+_MARK_CLASSES = {
+    "?": _QUESTION.pattern,
+    "!": "[!！]",
+    ";": "[;；]",
+    ":": "[:：]",
+    ",": "[,，、،]",
+    ".": "[.。…।]",
+    "—": "[—–-]",
+}
+_MAX_LONE_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One entry an item, in the table's order. `rows` is given where the items are words."""
+
+    classes: np.ndarray
+    names: list[str]
+    utterances: np.ndarray
+    rows: np.ndarray | None
+
+    @property
+    def noun(self) -> str:
+        return "utterances" if self.rows is None else "words"
+
+    def keep(self, kept: np.ndarray) -> "Labels":
+        used, classes = np.unique(self.classes[kept], return_inverse=True)
+        rows = None if self.rows is None else self.rows[kept]
+        return Labels(classes, [self.names[i] for i in used], self.utterances[kept], rows)
+
+
+def class_codes(words: Words, target: str) -> tuple[np.ndarray, list[str], bool]:
+    """Each row's class or -1, the classes' names, and whether the label belongs to words rather than utterances."""
+    if target == "question" and target not in words.table.column_names:
+        return np.repeat(_questions(words), words.lengths), ["not a question", "question"], False
+    if target == "punctuation":
+        codes, marks = number(words.column(target))
+        kinds = [next((k for k, pattern in _MARK_CLASSES.items() if re.search(pattern, m)), "other") for m in marks]
+        names, merged = np.unique([*kinds, "none"], return_inverse=True)
+        untranscribed = words.column("word").is_null().to_numpy()
+        return np.where(untranscribed, -1, merged[codes]), names.tolist(), True
+    if pa.types.is_nested(words.column(target).type):
+        raise ProsodyError(f"'{target}' holds lists, and a target needs one class an item. Choose a label column.")
+    codes, values = number(words.column(target))
+    if len(values) > 20 and any(isinstance(value, float) and not value.is_integer() for value in values):
+        raise ProsodyError(
+            f"'{target}' is continuous ({len(values):,} values from {values[0]:g} to {values[-1]:g}), and a target "
+            "needs classes. Cut it into a few ranges, and give that column."
+        )
+    per_word = bool((codes != np.repeat(codes[words.offsets[:-1]], words.lengths)).any())
+    return codes, [str(value) for value in values], per_word
+
+
+def _questions(words: Words) -> np.ndarray:
+    """1 or 0 an utterance; -1 where there are neither words nor a transcript."""
+    endings = [
+        (marks or "") if word is not None else text and _FINAL_MARKS.findall(text[-20:])[0]
+        for word, marks, text in zip(*(words.last(c).to_pylist() for c in ("word", "punctuation", "text")), strict=True)
+    ]
+    return np.array([-1 if ending is None else int(bool(_QUESTION.search(ending))) for ending in endings])
+
+
+def read_labels(words: Words, target: str, ledger: Ledger) -> tuple[Words, Labels]:
+    """The utterances that have a label, and the labelled items in them."""
+    codes, names, per_word = class_codes(words, target)
+    labelled = np.maximum.reduceat(codes, words.offsets[:-1]) >= 0
+    codes = codes[np.repeat(labelled, words.lengths)]
+    words = ledger.leave_out(words, ~labelled, f"with no value for '{target}'")
+    if not per_word:
+        labels = Labels(codes[words.offsets[:-1]], names, np.arange(len(words)), None)
+        return words, labels.keep(labels.classes >= 0)
+    ledger.count(codes < 0, f"words with no value for '{target}'")
+    kept = codes >= 0
+    if target == "punctuation":
+        ledger.count(is_last(words.offsets), "words that end an utterance, where the sentences were split")
+        kept &= ~is_last(words.offsets)
+    return words, Labels(codes, names, owners(words.offsets), np.arange(len(codes))).keep(kept)
+
+
+def check_classes(labels: Labels, target: str) -> None:
+    count, items = len(labels.names), len(labels.classes)
+    if count < 2:
+        raise ProsodyError(
+            f"'{target}' has one value only ('{labels.names[0]}'), so there is nothing to predict. "
+            + ("Check that the transcripts keep their punctuation." if target in ("question", "punctuation") else "")
+            + "Choose a target that varies." * (target not in ("question", "punctuation"))
+        )
+    if count > MAX_CLASSES or count > max(items / 5, 2):
+        raise ProsodyError(
+            f"'{target}' has too many values: {count:,} among {items:,} {labels.noun}. A target may have up to "
+            f"{MAX_CLASSES}, with five items each on average. Merge values into broader classes."
+        )
+
+
+def without_lone_classes(labels: Labels, groups: np.ndarray, group_name: str, ledger: Ledger) -> Labels:
+    """A class that one group holds is never in training when it is tested. A rare one goes; a common one is an error."""
+    pairs = np.unique(np.stack([labels.classes, groups[labels.utterances]]), axis=1)
+    lone = np.bincount(pairs[0]) == 1
+    dropped = lone[labels.classes]
+    shown = ", ".join(f"'{labels.names[i]}'" for i in np.flatnonzero(lone)[:10])
+    if dropped.mean() > _MAX_LONE_SHARE or (lone.any() and (~lone).sum() < 2):
+        raise ProsodyError(
+            f"The class {shown} occurs in one {group_name} only, so it cannot be learned from one {group_name} and "
+            "tested on another. Merge or remove it, or give --group a column that divides it."
+        )
+    ledger.count(dropped, f"{labels.noun} of a class that occurs in one {group_name} only ({shown})")
+    return labels.keep(~dropped)
+
+
+def balanced(labels: Labels, seed: int, ledger: Ledger) -> Labels:
+    """As many items of each class as the rarest has, drawn at random."""
+    rng = np.random.default_rng(seed)
+    counts = np.bincount(labels.classes)
+    kept = np.zeros(len(labels.classes), dtype=bool)
+    for label in range(len(counts)):
+        kept[rng.choice(np.flatnonzero(labels.classes == label), counts.min(), replace=False)] = True
+    ledger.count(~kept, f"{labels.noun} dropped to balance the classes")
+    return labels.keep(kept)

@@ -1,0 +1,27 @@
+"""What an estimate left out, and what else its reader must know."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from prosodykit.errors import ProsodyError
+from prosodykit.estimation.words import Words
+
+
+@dataclass
+class Ledger:
+    left_out: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, dropped: np.ndarray, what: str) -> None:
+        """Record the items that `dropped` marks. `what` reads after a number: "words with no label"."""
+        if dropped.all():
+            raise ProsodyError(
+                " ".join([f"Nothing is left to estimate on: all {len(dropped):,} are {what}.", *self.notes])
+            )
+        if dropped.any():
+            self.left_out[what] = self.left_out.get(what, 0) + int(dropped.sum())
+
+    def leave_out(self, words: Words, dropped: np.ndarray, reason: str) -> Words:
+        self.count(dropped, f"utterances {reason}")
+        return words.subset(~dropped)

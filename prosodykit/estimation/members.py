@@ -1,0 +1,118 @@
+"""The shallow models that an arm blends. Each predicts the development items from outside, then the test items."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prosodykit.estimation.folds import Fold
+from prosodykit.estimation.logistic import Logistic, fit_logistic, loss_and_residuals
+from prosodykit.estimation.stepwise import fit_stepwise
+from prosodykit.estimation.summaries import Block
+
+# These models have little to gain from more items; on a large corpus it is the network that reads them all.
+_MAX_ITEMS = 20_000
+_MAX_STEPWISE_VALUES = 2_000_000
+_PENALTIES = 4.0 ** -np.arange(-1, 7)
+_CHUNK_ITEMS = 8192
+_LANDMARKS = 500
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """A model's shift of the logits from the prior, [classes, items], on development items and on test items."""
+
+    dev: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A fold as the shallow models see it. `inner` indexes `pool`, a bounded sample of the training items."""
+
+    pool: np.ndarray
+    inner: list[tuple[np.ndarray, np.ndarray]]
+    test: np.ndarray
+    classes: np.ndarray  # of the pool
+    count: int
+
+    @classmethod
+    def of(cls, fold: Fold, classes: np.ndarray, count: int) -> "Trial":
+        pool = np.sort(np.random.default_rng(0).permutation(fold.train)[:_MAX_ITEMS])
+        # A small development set may fall outside the sample, so some of each is always in.
+        pool = np.unique(
+            np.concatenate([pool, *(part[:: -(-len(part) // 200)] for pair in fold.inner for part in pair)])
+        )
+        inner = [(np.flatnonzero(np.isin(pool, fit)), np.flatnonzero(np.isin(pool, dev))) for fit, dev in fold.inner]
+        return cls(pool, inner, fold.test, classes[pool], count)
+
+    @property
+    def dev(self) -> np.ndarray:
+        """The development items, in the order of every `Opinion.dev`."""
+        return self.pool[np.concatenate([dev for _, dev in self.inner])]
+
+    def on_test(self, evidence: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return np.hstack([evidence(part) for part in np.array_split(self.test, -(-len(self.test) // _CHUNK_ITEMS))])
+
+
+def _joined(blocks: Sequence[Block], pool: np.ndarray) -> tuple[np.ndarray, Block]:
+    """The pool's columns, and any items': centred, without constants, and each block with a total variance of 1."""
+    parts = [block(pool) for block in blocks]
+    variances = [part.var(0) for part in parts]
+    varies = np.concatenate(variances) > 1e-8
+    varies[0] = True
+    # A block of a column or two has less to say than a wide one, and gets less room.
+    weights = [np.full(len(v), (v.sum() + 1e-6) ** -0.5 * min(len(v) / 16, 1) ** 0.5) for v in variances]
+    scale = np.concatenate(weights, dtype=np.float32)[varies]
+    centre = np.concatenate([part.mean(0) for part in parts])[varies]
+
+    def joined(raw: list[np.ndarray]) -> np.ndarray:
+        columns = np.hstack(raw).compress(varies, axis=1)
+        columns -= centre
+        columns *= scale
+        return columns
+
+    return joined(parts), lambda items: joined([block(items) for block in blocks])
+
+
+def ridge(trial: Trial, blocks: Sequence[Block]) -> Opinion:
+    """Logistic regression on all columns. The penalty is eased for as long as the development loss falls."""
+    columns, columns_of = _joined(blocks, trial.pool)
+    models: Sequence[Logistic | None] = [None] * len(trial.inner)
+    best_loss, best_penalty, best_dev = np.inf, 0.0, np.empty(0)
+    for penalty in _PENALTIES:
+        fitted = [
+            fit_logistic(columns[fit], trial.classes[fit], trial.count, penalty, start)
+            for (fit, _), start in zip(trial.inner, models, strict=True)
+        ]
+        devs = [(model, dev, model.evidence(columns[dev])) for model, (_, dev) in zip(fitted, trial.inner, strict=True)]
+        loss = sum(loss_and_residuals(shift + m.prior[:, None], trial.classes[dev])[0] for m, dev, shift in devs)
+        if loss > best_loss - 0.5:
+            break
+        models, best_loss, best_penalty, best_dev = fitted, loss, penalty, np.hstack([shift for *_, shift in devs])
+    final = fit_logistic(columns, trial.classes, trial.count, best_penalty, models[0])
+    return Opinion(best_dev, trial.on_test(lambda items: final.evidence(columns_of(items))))
+
+
+def kernel(trial: Trial, blocks: Sequence[Block]) -> Opinion:
+    """`ridge` in the space of a Gaussian kernel (by Nyström's method), for smooth effects that are not linear."""
+    from sklearn.kernel_approximation import Nystroem
+
+    columns, columns_of = _joined(blocks, trial.pool)
+    width = 2 * columns.var(0).sum() + 1e-6
+    space = Nystroem(gamma=float(1 / width), n_components=min(_LANDMARKS, len(columns)), random_state=0).fit(columns)
+    return ridge(trial, [lambda items: space.transform(columns_of(items)).astype(np.float32)])
+
+
+def stepwise(trial: Trial, blocks: Sequence[Block]) -> Opinion:
+    columns, columns_of = _joined(blocks, trial.pool)
+    spread = columns.std(0) + np.float32(1e-6)
+    columns /= spread
+
+    def fitted(items: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        items = items[:: -(-len(items) * columns.shape[1] // (2 * _MAX_STEPWISE_VALUES))]
+        return fit_stepwise(columns[items], trial.classes[items], trial.count).evidence
+
+    final = fitted(np.arange(len(columns)))
+    dev = np.hstack([fitted(fit)(columns[dev]) for fit, dev in trial.inner])
+    return Opinion(dev, trial.on_test(lambda items: final(columns_of(items) / spread)))

@@ -1,0 +1,107 @@
+"""From per-item held-out losses to entropies and information, with 95% intervals. Nothing is clipped."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from prosodykit.errors import unknown_choice
+
+NATS_PER_UNIT = {"bits": float(np.log(2)), "nats": 1.0}
+ARMS = ("Y", "Y|N", "Y|P", "Y|T", "Y|P,T", "Y|A", "Y|A,T", "Y|A,P,T")
+
+# Each quantity is the first entropy less the second, and for the interaction, less the third and plus the fourth.
+FORMULAS = {
+    "Y;N": ("Y", "Y|N"),
+    "Y;P": ("Y", "Y|P"),
+    "Y;P|N": ("Y|N", "Y|P"),
+    "Y;T": ("Y", "Y|T"),
+    "Y;P|T": ("Y|T", "Y|P,T"),
+    "Y;T|P": ("Y|P", "Y|P,T"),
+    "Y;P;T": ("Y", "Y|P", "Y|T", "Y|P,T"),
+    "Y;A": ("Y", "Y|A"),
+    "Y;A|T": ("Y|T", "Y|A,T"),
+    "Y;A|P,T": ("Y|P,T", "Y|A,P,T"),
+    "Y;A-Y;T": ("Y|T", "Y|A"),
+}
+_SIGNS = (1, -1, -1, 1)
+
+# Two fitted models differ by chance, by some nats over the whole sample, however alike they find each item.
+_FITTING_NOISE_NATS = 3.0
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """`low` and `high` are a 95% interval and `p` is two-sided. `share` is of H(Y). `wilcoxon_p` is the papers'
+    signed-rank test, which takes items to be independent."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+    share: float | None = None
+    wilcoxon_p: float | None = None
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Each arm's loss in nats on the same items. Items in one of the `groups` depend on each other, and so do items
+    in one of the `scripts` (-1 for none)."""
+
+    arms: Mapping[str, np.ndarray]
+    groups: np.ndarray
+    scripts: np.ndarray
+
+    def take(self, items: np.ndarray) -> "Losses":
+        return Losses({arm: self.arms[arm][items] for arm in self.arms}, self.groups[items], self.scripts[items])
+
+    def contrast(self, key: str) -> np.ndarray:
+        return np.sum([sign * self.arms[arm] for sign, arm in zip(_SIGNS, FORMULAS[key], strict=False)], axis=0)
+
+    def entropies(self, unit: str) -> dict[str, Quantity]:
+        return {arm: self.mean(self.arms[arm], unit) for arm in ARMS if arm in self.arms}
+
+    def information(self, unit: str) -> dict[str, Quantity]:
+        """Every quantity whose arms are here."""
+        keys = [key for key, arms in FORMULAS.items() if set(arms) <= set(self.arms)]
+        return {key: self.mean(self.contrast(key), unit, paired=len(FORMULAS[key]) == 2) for key in keys}
+
+    def mean(self, values: np.ndarray, unit: str, *, paired: bool = False) -> Quantity:
+        """The mean of per-item `values` in nats. Needs two groups."""
+        variance, freedom = _clustered(values, self.groups)
+        if (self.scripts >= 0).any():
+            # Two-way clustering (Cameron, Gelbach and Miller), never allowed to narrow the interval.
+            texts = np.where(self.scripts >= 0, self.scripts, -1 - np.arange(len(values)))
+            cells = np.unique(np.stack([self.groups, texts]), axis=1, return_inverse=True)[1]
+            variance += max(_clustered(values, texts)[0] - _clustered(values, cells)[0], 0)
+        error = np.sqrt(variance + (_FITTING_NOISE_NATS / len(values)) ** 2)
+        mean, reach, scale = values.mean(), stats.t.ppf(0.975, freedom) * error, nats_per(unit)
+        total = self.arms["Y"].mean() if "Y" in self.arms else 0
+        return Quantity(
+            value=float(mean / scale),
+            low=float((mean - reach) / scale),
+            high=float((mean + reach) / scale),
+            p=float(2 * stats.t.sf(abs(mean) / error, freedom)),
+            share=float(mean / total) if total > 0 else None,
+            wilcoxon_p=(float(stats.wilcoxon(values).pvalue) if values.any() else 1.0) if paired else None,
+        )
+
+
+def nats_per(unit: str) -> float:
+    if unit not in NATS_PER_UNIT:
+        raise unknown_choice("unit", unit, NATS_PER_UNIT)
+    return NATS_PER_UNIT[unit]
+
+
+def _clustered(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """The mean's variance by the delete-a-group jackknife, and its degrees of freedom. Unequal groups count as
+    fewer (Kish's effective number)."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(groups)
+    shifts = np.bincount(groups, values - values.mean()) / np.maximum(len(values) - sizes, 1)
+    return float((shifts**2).sum()), max(len(values) ** 2 / float((sizes**2).sum()) - 1, 1.0)
+
+
+def plug_in_entropy(classes: np.ndarray, unit: str) -> float:
+    return float(stats.entropy(np.bincount(classes)) / nats_per(unit))

@@ -1,0 +1,194 @@
+"""From a word table to a study: the items to score, their folds, and the evidence that the arms may see."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from prosodykit.encoders.text import WordStates
+from prosodykit.errors import ProsodyError
+from prosodykit.estimation import label_targets
+from prosodykit.estimation.arms import Evidence
+from prosodykit.estimation.fitting import Learner
+from prosodykit.estimation.folds import FOLDS, Design, Fold, make_folds
+from prosodykit.estimation.grouping import (
+    Grouping,
+    choose_groups,
+    is_constant_within,
+    script_codes,
+    speaker_codes,
+    split_roles,
+)
+from prosodykit.estimation.label_learner import LabelLearner
+from prosodykit.estimation.label_targets import Labels
+from prosodykit.estimation.ledger import Ledger
+from prosodykit.estimation.options import Options
+from prosodykit.estimation.prosody import MIN_ITEMS_TO_NORMALISE, read_prosody, unmeasured
+from prosodykit.estimation.text import read_text, sentences
+from prosodykit.estimation.tree_learner import TreeLearner
+from prosodykit.estimation.tree_targets import origin_note, read_trees
+from prosodykit.estimation.words import MAX_WORDS, Words, number
+from prosodykit.progress import Progress
+
+MIN_ITEMS = 50
+CROSS_FIT_TREE_WORDS = 40_000
+CROSS_FIT_LABELS = 10_000
+
+_UTTERANCE_DEPTHS = (1 / 3, 1 / 2, 2 / 3, 5 / 6, 1.0)
+_WORD_DEPTH = 5 / 6
+
+
+@dataclass(frozen=True)
+class Study:
+    """`utterances` has each item's utterance. `labels` is None where the target is a tree."""
+
+    words: Words
+    utterances: np.ndarray
+    labels: Labels | None
+    grouping: Grouping
+    design: Design
+    folds: list[Fold]
+    normalisation: str
+    evidence: Evidence
+    learner: Callable[[Evidence], Learner]
+
+
+def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) -> Study:
+    words = _usable(words, options, ledger)
+    learner: Callable[[Evidence], Learner]
+    if options.is_tree:
+        words, trees, sources = read_trees(
+            words, labelled=options.target == "syntax", parser=options.parser, ledger=ledger, progress=progress
+        )
+        _check_enough(len(words), "utterances with a tree")
+        labels, utterances, grouping = None, np.arange(len(words)), choose_groups(words, options.group)
+        quartile = np.searchsorted(np.quantile(words.lengths, [0.25, 0.5, 0.75]), words.lengths)
+        design = Design(grouping.codes, quartile, script_codes(words))
+        learner = lambda evidence: TreeLearner(evidence, trees, options.effort)  # noqa: E731
+        is_small = words.offsets[-1] <= CROSS_FIT_TREE_WORDS
+        if options.text_model:
+            ledger.notes.append(origin_note(sources))
+    else:
+        words, found, grouping = _labelled(words, options, ledger)
+        labels, utterances = found, found.utterances
+        design = Design(grouping.codes[utterances], found.classes, np.full(len(utterances), -1))
+        learner = lambda evidence: LabelLearner(evidence, found, design.groups, options.effort)  # noqa: E731
+        is_small = len(utterances) <= CROSS_FIT_LABELS
+    group_count = len(np.unique(design.groups))
+    if group_count < (options.folds or 3):
+        raise ProsodyError(
+            f"The items fall in {group_count} groups by {grouping.column}, too few for {options.folds or 3} folds. "
+            "Give --group a column with more values."
+        )
+    folds = make_folds(
+        design,
+        count=options.folds or FOLDS,
+        cross_fit=is_small or options.folds is not None,
+        inner_cross_fit=labels is not None and (len(utterances) <= CROSS_FIT_LABELS / 2 or group_count < 100),
+        roles=split_roles(words, options.split)[utterances] if options.split else None,
+        seed=options.seed,
+    )
+    if len(np.unique(design.groups[np.concatenate([fold.test for fold in folds])])) < 2:
+        raise ProsodyError(
+            f"The test items all belong to one {grouping.column}, and an interval needs two. "
+            "Give --group a finer column, such as recording."
+        )
+    by_speaker, normalisation = _normalisation(words, labels, options.normalise)
+    evidence = _evidence(words, labels, by_speaker, options, ledger, progress)
+    return Study(words, utterances, labels, grouping, design, folds, normalisation, evidence, learner)
+
+
+def _usable(words: Words, options: Options, ledger: Ledger) -> Words:
+    """Every arm is scored on the same items, so an utterance that lacks any channel is left out of all."""
+    if words.lengths.max() > MAX_WORDS:
+        raise ProsodyError(
+            f"Utterance '{words.first('utterance')[words.lengths.argmax()]}' has {words.lengths.max():,} words, and "
+            f"the limit is {MAX_WORDS:,}. Give the corpus sentence ids or punctuation, and extract it again."
+        )
+    missing = unmeasured(read_prosody(words, options.features), words)
+    words = ledger.leave_out(words, missing, "with no measurement of a chosen feature")
+    for column in filter(None, (options.group, options.split)):
+        words = ledger.leave_out(words, number(words.first(column))[0] < 0, f"with no value for '{column}'")
+    if options.min_duration_s is not None:
+        start_s, end_s = words.spans_s()
+        too_short = ~(end_s - start_s >= options.min_duration_s - 1e-9)
+        words = ledger.leave_out(words, too_short, f"shorter than {options.min_duration_s:g} s")
+    if options.audio_model:
+        silent = (number(words.first("audio_path"))[0] < 0) | np.isnan(np.add(*words.spans_s()))
+        words = ledger.leave_out(words, silent, "with no audio for --audio")
+    if options.text_model and None in words.spoken:
+        textless = np.array([not sentence for sentence in sentences(words)])
+        if not textless.all():
+            words = ledger.leave_out(words, textless, "with no text (--text-model none keeps them)")
+    return words
+
+
+def _check_enough(count: int, what: str) -> None:
+    if count < MIN_ITEMS:
+        raise ProsodyError(
+            f"There is too little data: {count} {what}. An estimate needs at least {MIN_ITEMS}, and some hundreds "
+            "to be of much use."
+        )
+
+
+def _labelled(words: Words, options: Options, ledger: Ledger) -> tuple[Words, Labels, Grouping]:
+    target = options.target
+    words, labels = label_targets.read_labels(words, target, ledger)
+    _check_enough(len(labels.classes), f"{labels.noun} with a value for '{target}'")
+    label_targets.check_classes(labels, target)
+    if options.balance:
+        labels = label_targets.balanced(labels, options.seed, ledger)
+        _check_enough(len(labels.classes), f"{labels.noun} after balancing")
+    grouping = choose_groups(words, options.group)
+    if grouping.reason and not options.split and target != "speaker":
+        # With the same voices on both sides of a fold, knowing the voice would pass for knowing the label.
+        wider = {"speaker": speaker_codes(words), "recording": number(words.first("recording"))[0]}
+        for name, codes in wider.items():
+            if name != grouping.column and is_constant_within(labels.classes, codes[labels.utterances]):
+                raise ProsodyError(
+                    f"'{target}' never varies within a {name}, and there are fewer than {FOLDS} of those, so it cannot "
+                    f"be told from the {name}'s identity. Add {name}s; or, to measure just that, give --group utterance."
+                )
+    return words, label_targets.without_lone_classes(labels, grouping.codes, grouping.column, ledger), grouping
+
+
+def _normalisation(words: Words, labels: Labels | None, asked: str | None) -> tuple[bool, str]:
+    """Whether to standardise features within each speaker, and a sentence that says so."""
+    if asked is not None:
+        by_speaker, why = asked == "speaker", "as asked"
+    elif labels is None:
+        by_speaker, why = False, "the default for trees"
+    else:
+        speakers = speaker_codes(words)[labels.utterances]
+        by_speaker, why = True, "the default for labels"
+        if np.median(np.bincount(speakers)[speakers]) < MIN_ITEMS_TO_NORMALISE:
+            by_speaker, why = False, f"most have fewer than {MIN_ITEMS_TO_NORMALISE} items"
+        elif is_constant_within(labels.classes, speakers, share=0.9):
+            by_speaker, why = False, "the label is constant within speakers"
+    return by_speaker, f"Features were {'' if by_speaker else 'not '}standardised within speakers ({why})."
+
+
+def _evidence(
+    words: Words, labels: Labels | None, by_speaker: bool, options: Options, ledger: Ledger, progress: Progress
+) -> Evidence:
+    per_word = labels is None or labels.rows is not None
+    text = audio_words = audio_utterances = None
+    if options.text_model and None in words.spoken and (per_word or not all(sentences(words))):
+        ledger.notes.append("The table has acoustic segments with no words for the text arm, so text was left out.")
+    elif options.text_model:
+        text = read_text(words, options.text_model, progress)
+    if options.audio_model:
+        from prosodykit.encoders.audio import Clip, audio_states
+
+        edges = (words.numbers("start_s"), words.numbers("end_s")) if per_word else words.spans_s()
+        spans = np.split(np.column_stack(edges), words.offsets[1:-1] if per_word else len(words))
+        clips = list(map(Clip, words.first("audio_path").to_pylist(), words.first("channel").to_pylist(), spans))
+        depths = [_WORD_DEPTH] if per_word else _UTTERANCE_DEPTHS
+        states = audio_states(clips, options.audio_model, depths, progress=progress)
+        audio_words = WordStates(states[:, 0], np.arange(len(states))) if per_word else None
+        audio_utterances = None if per_word else states
+    prosody = read_prosody(words, options.features)
+    if "timbre" in prosody.features:
+        ledger.notes.append("Timbre includes F1 and F2, which show the vowel, so it holds some of the text.")
+    speakers = speaker_codes(words) if by_speaker else None
+    return Evidence(words.offsets, prosody, speakers, text, audio_words, audio_utterances)

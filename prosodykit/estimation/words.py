@@ -1,0 +1,141 @@
+"""The word table as the estimator reads it: only the columns it needs, in one order whatever the file's."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from prosodykit.errors import ProsodyError
+from prosodykit.estimation.ragged import run_offsets
+from prosodykit.table import check_version
+
+MAX_WORDS = 2000
+
+_REMEDY = "Make a word table with `prosodykit extract CORPUS OUT.parquet`, and give its path."
+_ALWAYS = ("recording", "speaker", "utterance", "position", "word", "punctuation", "text", "start_s", "end_s")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A word table, on disk or in memory, whose columns are not yet read."""
+
+    name: str
+    schema: pa.Schema
+    origin: Path | pa.Table
+
+    @classmethod
+    def open(cls, table: Any) -> "Source":
+        """`table` is a Parquet file's path, or anything that Arrow can read: its own table, Polars, pandas."""
+        if isinstance(table, str | os.PathLike):
+            path = Path(table)
+            if not path.is_file():
+                raise ProsodyError(f"There is no file {path}. {_REMEDY}")
+            try:
+                source = cls(str(path), pq.read_schema(path), path)
+            except (OSError, pa.ArrowException) as error:
+                raise ProsodyError(f"{path} does not read as Parquet: {error} {_REMEDY}") from error
+        else:
+            held = pa.table(table)
+            source = cls("The table", held.schema, held)
+        check_version(source.schema, source.name)
+        for column in ("utterance", "position"):
+            if column not in source.schema.names:
+                raise ProsodyError(f"{source.name} has no column '{column}', so it is not a word table. {_REMEDY}")
+        return source
+
+    def read(self, columns: Iterable[str]) -> "Words":
+        names = [name for name in dict.fromkeys([*_ALWAYS, *columns]) if name in self.schema.names]
+        if isinstance(self.origin, Path):
+            # A transcript or a tree repeats on each word of its utterance; as a dictionary it is held once.
+            repeated = [name for name in ("text", "tree", "audio_path") if name in names]
+            table = pq.read_table(self.origin, columns=names, read_dictionary=repeated)
+        else:
+            table = self.origin.select(names)
+        table = pa.table({name: _takeable(table[name]) for name in names})
+        if not table.num_rows:
+            raise ProsodyError(f"{self.name} has no rows. {_REMEDY}")
+        if table["utterance"].null_count or table["position"].null_count:
+            raise ProsodyError(f"{self.name} has rows with no utterance or no position. {_REMEDY}")
+        utterance, position = number(table["utterance"])[0], table["position"].to_numpy()
+        order = np.lexsort((position, utterance))
+        words = Words(table.take(order), run_offsets(utterance[order]))
+        doubled = order[1:][(np.diff(utterance[order]) == 0) & (np.diff(position[order]) == 0)]
+        if len(doubled):
+            raise ProsodyError(
+                f"Utterance '{table['utterance'][doubled[0]]}' has two words at position {position[doubled[0]]}. "
+                "If tables were joined, give their utterances distinct names."
+            )
+        return words
+
+
+def _takeable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars hands over string views, which Arrow's kernels do not all take."""
+    if pa.types.is_string_view(column.type):
+        return column.cast(pa.large_string())
+    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
+        return column.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    return column
+
+
+def number(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, list[Any]]:
+    """Each value's rank among the distinct values, and those values. Null, NaN and blank text get -1."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_null(column.type):
+        return np.full(len(column), -1), []
+    values = sorted(v for v in pc.unique(column).to_pylist() if v is not None and v == v and str(v).strip())
+    return pc.index_in(column, pa.array(values, column.type)).fill_null(-1).to_numpy().astype(np.int64), values
+
+
+@dataclass(frozen=True)
+class Words:
+    """Rows sorted by utterance and position. A column that the table lacks reads as all null."""
+
+    table: pa.Table
+    offsets: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def spoken(self) -> list[list[str] | None]:
+        """Each utterance's words, or None where its rows are acoustic segments."""
+        words = self.column("word").to_pylist()
+        utterances = (words[start:end] for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True))
+        return [None if None in utterance else utterance for utterance in utterances]
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        if name in self.table.column_names:
+            return self.table[name]
+        return pa.chunked_array([pa.nulls(self.table.num_rows)])
+
+    def numbers(self, name: str) -> np.ndarray:
+        return self.column(name).cast(pa.float64(), safe=False).to_numpy()
+
+    def first(self, name: str) -> pa.ChunkedArray:
+        """The column at each utterance's first row."""
+        return self.column(name).take(self.offsets[:-1])
+
+    def last(self, name: str) -> pa.ChunkedArray:
+        return self.column(name).take(self.offsets[1:] - 1)
+
+    def spans_s(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each utterance's start and end; NaN where no word is timed."""
+        starts = self.offsets[:-1]
+        return np.fmin.reduceat(self.numbers("start_s"), starts), np.fmax.reduceat(self.numbers("end_s"), starts)
+
+    def subset(self, kept: np.ndarray) -> "Words":
+        if kept.all():
+            return self
+        return Words(self.table.filter(np.repeat(kept, self.lengths)), np.cumsum(np.r_[0, self.lengths[kept]]))
