@@ -4,6 +4,7 @@ A file is known by its content, not its name. libsndfile reads what it can, and 
 Channels count from 0.
 """
 
+import io
 import os
 import re
 from abc import ABC, abstractmethod
@@ -25,7 +26,8 @@ AUDIO_SUFFIXES = _FFMPEG_SUFFIXES | {
 _BLOCK_FRAMES = 1 << 17
 # Lossy formats state their length to within a few packets.
 _LENGTH_SLACK_S = 0.25
-_SHORT_DATA = re.compile(r"^ *(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
+# In the log of WAV, AIFF, AU, Wave64 and RF64.
+_SHORT_DATA = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
 # A program that writes to a pipe cannot go back to fill in the size, and leaves one of about 2 or 4 GB.
 _UNKNOWN_SIZES = (range(0x7F000000, 0x80000100), range(0xFFFFFF00, 0x100000000))
 _UNKNOWN_FRAMES = 1 << 62
@@ -91,9 +93,26 @@ class _ForwardFile(soundfile.SoundFile):
         return False
 
 
+class _Endless(io.BytesIO):
+    """For an MP3 that states no length. libsndfile guesses one from the file's size and first bit rate, and stops
+    there even if sound remains, so the size that it sees is one that no bit rate can exceed."""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        position = super().seek(offset, whence)
+        return super().seek(40 * position) if (offset, whence) == (0, os.SEEK_END) else position
+
+
+def _states_length(mp3: str | Path) -> bool:
+    head = _head(mp3)
+    if head.startswith(b"ID3"):
+        head = _head(mp3, 10 + sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1])))
+    return b"Xing" in head or b"Info" in head
+
+
 class _SndfileAudio(Audio):
     def __init__(self, path: str | Path) -> None:
         self.path = path
+        self._unbounded = False
         self._file = self._open()
         self._fresh = True
         self.sample_rate, self.channels = self._file.samplerate, self._file.channels
@@ -101,8 +120,15 @@ class _SndfileAudio(Audio):
         if detail := self._missing_end():
             self.close()
             raise self._cut_short(detail)
+        self._unbounded = self._file.format == "MP3" and not _states_length(path)
+        if self._unbounded or self._file.frames >= _UNKNOWN_FRAMES:
+            self.close()
+            self.duration_s = 0.0
+            self.duration_s = sum(len(block) for block in self._decode(0)) / self.sample_rate
 
     def _open(self) -> soundfile.SoundFile:
+        if self._unbounded:
+            return _ForwardFile(_Endless(Path(self.path).read_bytes()))
         # As bytes, a name that is not valid in the file system's encoding still opens.
         return _ForwardFile(str(self.path) if os.name == "nt" else os.fsencode(self.path))
 
@@ -118,11 +144,8 @@ class _SndfileAudio(Audio):
             count = re.search(rb"sample_count -i (\d+)", _head(self.path))
             if count and int(count[1]) > self._file.frames * self.channels:
                 return f"its header promises {int(count[1])} samples, and it holds {self._file.frames}"
-        if self._file.frames >= _UNKNOWN_FRAMES:
-            if kind == "OGG":
-                return "its last page is missing"
-            self.duration_s = 0.0
-            self.duration_s = sum(len(block) for block in self._decode(0)) / self.sample_rate
+        if kind == "OGG" and "Junk after the last page" in log:
+            return "it stops in the middle of a page"
         return None
 
     def _decode(self, start: int) -> Iterator[np.ndarray]:
@@ -133,7 +156,10 @@ class _SndfileAudio(Audio):
         position = min(start, file.frames)
         try:
             if 0 < position < file.frames:
-                file.seek(position)
+                # After a seek an MP3 decoder is silent until it has refilled its bit reservoir.
+                early = min(position, self.sample_rate) if file.format == "MP3" else 0
+                file.seek(position - early)
+                file.read(early, "float32")
             while wanted := min(_BLOCK_FRAMES, file.frames - position):
                 block = file.read(out=np.empty((wanted, self.channels), dtype))
                 if not len(block):
@@ -149,6 +175,7 @@ class _SndfileAudio(Audio):
 
     def close(self) -> None:
         self._file.close()
+        self._fresh = False
 
 
 class _FfmpegAudio(Audio):
@@ -168,7 +195,8 @@ class _FfmpegAudio(Audio):
                 self.sample_rate, self.channels = stream.rate, stream.channels
                 # Raw AAC has no stated length, only a guess from its bit rate.
                 stated = stream.duration and container.format.name != "aac"
-                self.duration_s = float(stream.duration * stream.time_base) if stated else 0.0
+                late_s = float((stream.start_time or 0) * stream.time_base) - self._origin_s(container)
+                self.duration_s = late_s + float(stream.duration * stream.time_base) if stated else 0.0
         except self._av.FFmpegError as error:
             raise _not_audio(path, error.strerror) from error
         if not self.sample_rate:
@@ -179,11 +207,14 @@ class _FfmpegAudio(Audio):
         # A playlist under a video's name must not reach the network.
         return self._av.open(str(Path(self.path).absolute()), options={"protocol_whitelist": "file"})
 
+    def _origin_s(self, container: Any) -> float:
+        return (container.start_time or 0) / self._av.time_base
+
     def _packets(self) -> Iterator[np.ndarray]:
         with self._open() as container:
             stream = container.streams.audio[0]
             to_float = self._av.AudioResampler("flt", stream.layout, self.sample_rate)
-            origin_s, position = (container.start_time or 0) / self._av.time_base, 0
+            origin_s, position = self._origin_s(container), 0
             for frame in container.decode(stream):
                 # A track that starts late, or drops out, is filled with silence to keep later words in place.
                 late = 0 if frame.time is None else round((frame.time - origin_s) * self.sample_rate) - position
@@ -216,9 +247,10 @@ class _FfmpegAudio(Audio):
         """Each pass opens and closes the container itself."""
 
 
-def _head(path: str | Path) -> bytes:
+def _head(path: str | Path, offset: int = 0) -> bytes:
     try:
         with Path(path).open("rb") as file:
+            file.seek(offset)
             return file.read(1024)
     except OSError as error:
         raise ProsodyError(f"{path} cannot be read: {error.strerror}. Check the path and its permissions.") from error
@@ -240,6 +272,8 @@ def open_audio(path: str | Path) -> Audio:
         head = _head(path)
         if not head:
             raise ProsodyError(f"{path} is empty (0 bytes). Copy or export it again.") from error
+        if head.startswith(b"version https://git-lfs"):
+            raise ProsodyError(f"{path} is a Git LFS pointer, not the audio. Run: git lfs pull") from error
         # MP4, WebM (browsers record it, whatever name they are given) and shorten-compressed SPHERE.
         container = head[4:8] == b"ftyp" or head.startswith(b"\x1aE\xdf\xa3") or b"embedded-shorten" in head
         if not container and Path(path).suffix.lower() not in _FFMPEG_SUFFIXES:
