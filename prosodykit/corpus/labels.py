@@ -42,7 +42,8 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
     owners = sheet.get(find_column((name for name in sheet if name != key), ("recording", "file")) or "")
     given: dict[tuple[str, str | None], list[Labels]] = {}
     targets: dict[tuple[str, str | None], Recording] = {}
-    unmatched, ambiguous = [], []
+    unmatched: list[str] = []
+    ambiguous: list[str] = []
     for number, (cell, row) in enumerate(zip(sheet[key], rows, strict=True)):
         found = keys.find(cell, folder) if cell else []
         if len(found) > 1:

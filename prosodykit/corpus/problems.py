@@ -17,7 +17,9 @@ class Problem:
 
 def some(items: Sequence[str], most: int = 3) -> str:
     """The first few of `items`, for a message."""
-    return ", ".join(item[:80] for item in items[:most]) + (", ..." if len(items) > most else "")
+    return ", ".join(item if len(item) <= 100 else f"...{item[-97:]}" for item in items[:most]) + (
+        ", ..." if len(items) > most else ""
+    )
 
 
 def counted(number: int, noun: str) -> str:

@@ -47,7 +47,7 @@ def fold(name: str) -> str:
 
 
 def split_name(name: str) -> tuple[str, str]:
-    """The stem and suffix, where the suffix is one that is read. `a.wav.json` and `a.normalized.txt` have the stem `a`."""
+    """The stem, and the suffix if it is one that is read. `a.wav.json` and `a.normalized.txt` have the stem `a`."""
     stem, dot, ending = name.rpartition(".")
     suffix = dot + ending.lower()
     if not stem or suffix not in _KNOWN:

@@ -19,7 +19,10 @@ LONG_PAUSE_S = 0.5
 _MAX_SENTENCE_WORDS = 200
 
 _FINAL = re.compile(r"[.?!…。？！؟।][^,;:]*$")
-_TITLES = frozenset(["mr", "mrs", "ms", "messrs", "dr", "prof", "st", "mt", "rev", "hon", "gen", "col", "capt", "lt", "sgt", "gov", "sen", "mme", "mlle", "vs", "e.g", "i.e", "cf"])
+_TITLES = frozenset(
+    {"mr", "mrs", "ms", "messrs", "mme", "mlle", "dr", "prof", "st", "mt", "rev", "hon", "gov", "sen"}
+    | {"gen", "col", "capt", "lt", "sgt", "vs", "e.g", "i.e", "cf"}
+)
 _ABBREVIATIONS = frozenset(["etc", "no", "co", "inc", "ltd", "corp", "jr", "sr", "esq", "fig", "vol", "ca", "approx"])
 
 

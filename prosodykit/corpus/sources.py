@@ -12,8 +12,7 @@ from prosodykit.corpus.formats.textgrid import read_textgrid
 from prosodykit.corpus.formats.whisper import read_whisper
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.scan import ALIGNMENT_SUFFIXES
-from prosodykit.corpus.tiers import NoWordTierError, word_tracks
+from prosodykit.corpus.tiers import NoWordTierError, holds_no_words, word_tracks
 from prosodykit.corpus.tracks import Track
 from prosodykit.corpus.trees import read_trees
 from prosodykit.corpus.words import holds_phrases
@@ -37,7 +36,8 @@ def read_source(
 ) -> list[Track] | str | None:
     """The file's timed words, or its transcript, or None if it holds neither."""
     if suffix == ".textgrid":
-        return word_tracks(path, read_textgrid(path), tiers, label_tiers)
+        skip = None if tiers or label_tiers else holds_no_words
+        return word_tracks(path, read_textgrid(path, skip=skip), tiers, label_tiers)
     if suffix == ".eaf":
         found, participants = read_elan(path)
         return word_tracks(path, found, tiers, label_tiers, participants)
@@ -66,11 +66,7 @@ def read_sources(
         try:
             found = read_source(path, suffix, recording.audio, tiers, label_tiers)
         except ProsodyError as error:
-            if (
-                not aligned
-                and suffix in (*ALIGNMENT_SUFFIXES, ".json", ".lab", ".txt")
-                and not isinstance(error, NoWordTierError)
-            ):
+            if not aligned and not isinstance(error, NoWordTierError):
                 raise
             unclear.append(error)
             continue

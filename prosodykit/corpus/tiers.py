@@ -43,6 +43,12 @@ def word_tracks(
 
 
 @lru_cache(maxsize=4096)
+def holds_no_words(name: str) -> bool:
+    """Whether the name is that of a tier of phones, syllables or tones."""
+    return _owner(name, _NOT_WORDS) is not None and _owner(name, _WORDS) is None
+
+
+@lru_cache(maxsize=4096)
 def _owner(name: str, kind: str) -> str | None:
     """The speaker in a tier name of this kind (`Ann - words`, `words@Ann`), "" if it has none, else None."""
     pattern = (
@@ -57,7 +63,7 @@ def _conventional(path: str, tiers: list[Tier]) -> list[tuple[Tier, str | None]]
     named = [(tier, owner or None) for tier in intervals if (owner := _owner(tier.name, _WORDS)) is not None]
     if named:
         return named
-    others = [tier for tier in intervals if _owner(tier.name, _NOT_WORDS) is None and _is_filled(tier)]
+    others = [tier for tier in intervals if not holds_no_words(tier.name) and _is_filled(tier)]
     if len(others) == 1:
         return [(others[0], None)]
     raise _unclear(path, tiers, "no tier is named like a word tier")
@@ -102,7 +108,8 @@ def _is_filled(tier: Tier) -> bool:
 def _unclear(path: str, tiers: list[Tier], cause: str) -> ProsodyError:
     names = ", ".join(f"{number} '{tier.name}'" for number, tier in enumerate(tiers, 1)) or "none"
     return NoWordTierError(
-        f"{path}: {cause}. Its tiers are: {names}. Give the word tier's name or number with --tier, once for each speaker."
+        f"{path}: {cause}. Its tiers are: {names}. "
+        "Give the word tier's name or number with --tier, once for each speaker."
     )
 
 

@@ -33,7 +33,7 @@ def transcript_words(text: str) -> list[Word]:
             tokens.append(opening + token)
             opening = ""
     # Any valid span will do, and keeps the words from being flagged before an aligner has seen them.
-    return track_words(Track(tokens, [0.0] * len(tokens), [1.0] * len(tokens), literal=True))
+    return track_words(Track(tokens, [0.0] * len(tokens), [1.0] * len(tokens)), text)
 
 
 def punctuate(words: list[Word], text: str, *, restore: bool = True) -> list[Word] | None:
@@ -107,6 +107,13 @@ def _reconcile(words: list[Word], pieces: list[Word]) -> None:
         return
     if len(words) != len(pieces):
         pieces = _whole_tokens(pieces)
+    if len(unknown) == len(pieces) == 1 < len(words) and unknown == [0]:
+        # The aligner knew only the end of the word: "<unk>" "s" for "Zeiner's".
+        whole, ending = pieces[0].text or "", "".join(spoken[1:])
+        if ending and whole.lower().endswith(ending) and (stem := whole[: -len(ending)].rstrip("'’-")):
+            words[0].text = stem
+            _share(words, pieces)
+            return
     if len(unknown) == len(words) == 1 and pieces:
         pieces = [_joined(pieces)]
     if len(words) == len(pieces):

@@ -108,6 +108,9 @@ def track_words(track: Track, transcript: str | None = None) -> list[Word]:
                 kind, text, marks = _Kind.WORD, label, ""
             marks += track.punctuation[index]
             written = written.rstrip() + re.sub(r"\w", "", track.punctuation[index]) + " "
+        elif kind is _Kind.MARKS and track.literal and written.startswith(".."):
+            # Where pauses are gaps between rows, a row of dots stands for speech that was not written down.
+            kind, text, marks = _Kind.UNKNOWN, marks, ""
         if kind is _Kind.BARE_SILENCE and (track.literal or (transcript and text.lower() in _vocabulary(transcript))):
             kind = _Kind.WORD
         if kind is _Kind.WORD or kind is _Kind.UNKNOWN:

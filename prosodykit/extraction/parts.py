@@ -1,12 +1,15 @@
 """The first pass. A chunk of recordings becomes one part of the table, whatever happens to any other chunk."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from prosodykit import features
+from prosodykit.corpus.align import is_english
+from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.label_values import value_kinds
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Labels, Recording
@@ -15,9 +18,11 @@ from prosodykit.corpus.syllables import count_syllables
 from prosodykit.corpus.words import Word
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction import arrays
-from prosodykit.extraction.rows import Rows, Voice, recording_rows
+from prosodykit.extraction.naming import name_rows
+from prosodykit.extraction.rows import Rows, Voice, measure_rows, read_rows
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.summary import Summary
+from prosodykit.extraction.timing import AlignerError
 
 # Keeps a label's name apart from the table's own columns until the second pass.
 LABEL_MARK = ":"
@@ -46,24 +51,35 @@ class Part:
 
 
 def extract_chunk(job: Job, recordings: list[Recording]) -> Part:
-    part = Part(Summary())
-    done: list[Rows] = []
-    for recording in recordings:
-        problems: list[Problem] = []
-        try:
-            done.append(recording_rows(recording, job.settings, job.one_recording, problems))
-        except ProsodyError as error:
-            named = any(path in str(error) for path in (recording.path, *(path for path, _ in recording.sources)))
-            problems = [Problem("skipped", str(error) if named else f"{recording.path}: {error}", skipped=True)]
-        except Exception as error:
-            message = (
-                f"{recording.path} could not be processed ({error!r}). Check its files; if they are sound, report this."
-            )
-            problems = [Problem("skipped", message, skipped=True)]
-        part.summary.problems += problems
+    everything = done = [Rows(recording) for recording in recordings]
+    # A step runs over the whole chunk before the next begins. The kernels would else evict its code from the CPU.
+    for step in (
+        partial(read_rows, settings=job.settings),
+        partial(measure_rows, settings=job.settings),
+        partial(name_rows, one_recording=job.one_recording),
+    ):
+        done = [rows for rows in done if _survives(step, rows)]
+    part = Part(Summary(problems=[problem for rows in everything for problem in rows.problems]))
     if done:
         _fill(part, done, job)
     return part
+
+
+def _survives(step: Callable[[Rows], None], rows: Rows) -> bool:
+    """Run a step. A recording that fails in it costs only itself."""
+    recording = rows.recording
+    try:
+        step(rows)
+        return True
+    except AlignerError:
+        raise
+    except ProsodyError as error:
+        named = any(path in str(error) for path in (recording.path, *(path for path, _ in recording.sources)))
+        message = str(error) if named else f"{recording.path}: {error}"
+    except Exception as error:
+        message = f"{recording.path} could not be processed ({error!r}). If its files are sound, report this as a bug."
+    rows.problems = [Problem("skipped", message, skipped=True)]
+    return False
 
 
 def _fill(part: Part, done: list[Rows], job: Job) -> None:
@@ -125,17 +141,22 @@ def _text(utterance: Utterance) -> str | None:
 
 
 def _syllables(done: list[Rows]) -> pa.Array:
-    counts = np.array(
-        [
-            1 if word.text is None else 0 if word.flags and _is_placeholder(word) else count_syllables(word.text)
-            for rows in done
-            for voice in rows.voices
-            for utterance in voice.utterances
-            for word in utterance.words
-        ],
-        np.int32,
-    )
-    return arrays.numbers(counts, counts > 0)
+    counts: list[int] = []
+    for voice in (voice for rows in done for voice in rows.voices):
+        words = [word for utterance in voice.utterances for word in utterance.words]
+        count = count_syllables if _speaks_english(words) else partial(count_syllables, english=False)
+        counts += [
+            1 if word.text is None else 0 if word.flags and _is_placeholder(word) else count(word.text)
+            for word in words
+        ]
+    known = np.array(counts, np.int32)
+    return arrays.numbers(known, known > 0)
+
+
+def _speaks_english(words: list[Word]) -> bool:
+    """The dictionary settles most cases, and spares loading the language model."""
+    sample = [word.text.lower() for word in words[:200] if word.text]
+    return 5 * sum(map(bool, map(look_up, sample))) >= 4 * len(sample) or is_english(" ".join(sample))
 
 
 def _is_placeholder(word: Word) -> bool:

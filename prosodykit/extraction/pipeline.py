@@ -20,6 +20,7 @@ from prosodykit.extraction.output import check_not_input, write_problems, write_
 from prosodykit.extraction.parts import Job
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.summary import Summary
+from prosodykit.extraction.timing import NOT_ENGLISH
 from prosodykit.extraction.workers import run_chunks
 from prosodykit.files import check_writable
 from prosodykit.progress import SILENT, Progress
@@ -116,6 +117,7 @@ def _first_pass(
         if len(messages) > 1:
             messages = [f"None of the {counted(len(found.recordings), 'recording')} could be used.", *messages[:5]]
         raise ProsodyError("\n".join(messages))
+    _merge_not_english(summary)
     _check_names(summary, found, settings, parts)
     return summary
 
@@ -150,6 +152,17 @@ def _prepare(found: Corpus, settings: Settings, progress: Progress) -> None:
         progress.say("Compiling the audio kernels for this machine. Only the first run waits for this.")
         progress.start("Compiling")
     features.prepare()
+
+
+def _merge_not_english(summary: Summary) -> None:
+    paths = [problem.message for problem in summary.problems if problem.kind == NOT_ENGLISH]
+    summary.problems = [problem for problem in summary.problems if problem.kind != NOT_ENGLISH] + listed(
+        NOT_ENGLISH,
+        paths,
+        "Recordings whose transcript is not English",
+        "They were cut into syllable-like segments, not aligned, and their text is kept. "
+        "To get words, name a wav2vec2 CTC model for the language with --align-model.",
+    )
 
 
 def _check_names(summary: Summary, found: Corpus, settings: Settings, parts: Parts) -> None:

@@ -1,6 +1,5 @@
 """One recording's rows: its speakers, utterances, pauses, labels and acoustic values."""
 
-from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,19 +8,17 @@ import numpy as np
 
 from prosodykit import features
 from prosodykit.corpus.audio import open_audio
-from prosodykit.corpus.labels import SPEAKER, TEXT
+from prosodykit.corpus.labels import TEXT
 from prosodykit.corpus.pauses import set_pauses
-from prosodykit.corpus.problems import Problem, listed
-from prosodykit.corpus.recording import Labels, Recording
+from prosodykit.corpus.problems import Problem
+from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.sentences import SHORT_S, Utterance, split_speakers
-from prosodykit.corpus.sources import read_sources
-from prosodykit.corpus.speakers import track_speaker
+from prosodykit.corpus.sources import Sources, read_sources
 from prosodykit.corpus.tracks import Track
-from prosodykit.corpus.transcripts import punctuate
 from prosodykit.corpus.words import Word
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.sound import Sound, word_times
-from prosodykit.extraction.timing import Timed, time_words
+from prosodykit.extraction.timing import Spoken, Timed, read_words, time_words
 
 # Aligners round the last word's end up by this much, and pooling allows for it.
 _OVERHANG_S = 0.05
@@ -39,38 +36,46 @@ class Voice:
 
 @dataclass(slots=True)
 class Rows:
+    """`read_rows` fills the first fields, `measure_rows` the voices, and `name_rows` their names and labels."""
+
     recording: Recording
-    how: str
+    problems: list[Problem] = field(default_factory=list)
+    sources: Sources = field(init=False)
+    spoken: Spoken = field(init=False)
+    how: str = ""
     voices: list[Voice] = field(default_factory=list)
     audio_s: float = 0.0
     guessed: bool = False
 
 
-def recording_rows(recording: Recording, settings: Settings, only: bool, problems: list[Problem]) -> Rows:
-    """Raises `ProsodyError` if the recording cannot be used. `only` says that the corpus has no other."""
-    labels = recording.labels.get(None, {})
-    recording.text = labels.get(TEXT) or recording.text
-    sources = read_sources(recording, settings.tiers, settings.label_tiers, problems)
+def read_rows(rows: Rows, settings: Settings) -> None:
+    recording = rows.recording
+    recording.text = recording.labels.get(None, {}).get(TEXT) or recording.text
+    rows.sources = read_sources(recording, settings.tiers, settings.label_tiers, rows.problems)
+    rows.spoken = read_words(rows.sources, rows.problems)
+
+
+def measure_rows(rows: Rows, settings: Settings) -> None:
+    recording, sources, problems = rows.recording, rows.sources, rows.problems
     with open_audio(recording.audio) if recording.audio else nullcontext() as audio:
-        sound = audio and Sound(audio, settings.pitch)
-        timed = time_words(recording, sources, sound, settings, problems)
-        rows = Rows(recording, timed.how, audio_s=audio.duration_s if audio else 0.0)
+        sound = Sound(audio, settings.pitch) if audio else None
+        timed = time_words(recording, rows.spoken, sources.text, sound, settings, problems)
+        rows.how, rows.audio_s = timed.how, audio.duration_s if audio else 0.0
         for (track, words), utterances in zip(
             timed.spoken, _split(recording, timed, sources.trees, problems), strict=True
         ):
             voice = Voice(track, utterances)
             others = [word for _, theirs in timed.spoken if theirs is not words for word in theirs]
+            listen = None
             if sound:
                 voice.channel = _channel(rows, track, words, bool(others), sound, settings)
                 voice.pooled = features.pool_words(sound.frames(voice.channel), *word_times(words))
-            set_pauses(utterances, others, sound and partial(sound.holds_speech, voice.channel))
-            if sound:
                 _check_length(sources.tracks_path, words, sound, problems)
+                listen = partial(sound.holds_speech, voice.channel)
+            set_pauses(utterances, others, listen)
             for utterance in utterances if sources.tree_source != "file" else ():
                 utterance.tree_source = utterance.tree and sources.tree_source
             rows.voices.append(voice)
-    _name(rows, labels, only, problems)
-    return rows
 
 
 def _split(recording: Recording, timed: Timed, trees: list[str], problems: list[Problem]) -> list[list[Utterance]]:
@@ -121,42 +126,3 @@ def _check_length(path: str, words: list[Word], sound: Sound, problems: list[Pro
             "Check that the two belong together."
         )
         problems.append(Problem("alignment outlasts audio", message))
-
-
-def _name(rows: Rows, labels: Labels, only: bool, problems: list[Problem]) -> None:
-    """Give each utterance its name in the table, its speaker, and the labels and tree that lists hold for it."""
-    recording = rows.recording
-    alone = len(rows.voices) == 1
-    shared = {name: value for name, value in labels.items() if name != TEXT and (name != SPEAKER or not alone)}
-    spoken = [(voice, utterance) for voice in rows.voices for utterance in voice.utterances]
-    if not alone:
-        spoken.sort(
-            key=lambda pair: next((word.start_s for word in pair[1].words if word.start_s == word.start_s), 0.0)
-        )
-    uses: Counter[str] = Counter()
-    for number, (voice, utterance) in enumerate(spoken, 1):
-        key = utterance.name or str(number)
-        uses[key] += 1
-        own = recording.labels.get(key, {})
-        utterance.labels = (
-            utterance.labels | shared | {name: value for name, value in own.items() if name not in (SPEAKER, TEXT)}
-        )
-        speaker = track_speaker(recording, voice.track, labels.get(SPEAKER), alone)
-        if speaker and voice.track.anonymous and speaker == voice.track.speaker and not only:
-            speaker = f"{recording.name}/{speaker}"
-        speaker = speaker if recording.named_speaker else own.get(SPEAKER) or speaker
-        utterance.speaker, rows.guessed = speaker or recording.guessed_speaker, rows.guessed or not speaker
-        if own.get(TEXT):
-            punctuate(utterance.words, own[TEXT] or "", restore=False)
-        if key in recording.trees:
-            utterance.tree, utterance.tree_source = " ".join(recording.trees[key]), "file"
-        if utterance.name and recording.unique_ids and not voice.track.numbered:
-            utterance.name = key
-        else:
-            utterance.name = recording.name if len(spoken) == 1 and not utterance.name else f"{recording.name}#{key}"
-        if uses[key] > 1:
-            utterance.name += f"#{uses[key]}"
-    if len(recording.labels) + len(recording.trees) > (None in recording.labels) + (None in recording.trees):
-        unmatched = [key for key in recording.labels | recording.trees if key is not None and key not in uses]
-        what = f"{recording.path}: labels or trees for utterances that it does not have"
-        problems += listed("unmatched rows", unmatched, what, "Check their names against the table's `utterance`.")

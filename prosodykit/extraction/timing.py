@@ -1,13 +1,16 @@
 """Getting timed words for a recording: from its alignment, by aligning its transcript, or as segments of its audio."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from math import nan
+from typing import TypeVar
 
 from prosodykit import features
 from prosodykit.corpus import align
 from prosodykit.corpus.audio import read_audio
-from prosodykit.corpus.problems import Problem
+from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.saving import save_textgrid
 from prosodykit.corpus.sources import Sources
@@ -18,6 +21,10 @@ from prosodykit.errors import ProsodyError
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.sound import Sound
 
+# The message of such a problem is only the path. The pipeline says the rest, once for all of them.
+NOT_ENGLISH = "not English"
+
+_T = TypeVar("_T")
 _ALIGNER_RATE = 16_000
 _NO_TRACK = Track([], [], [])
 
@@ -33,15 +40,47 @@ class Timed:
     text: str | None = None
 
 
+class AlignerError(ProsodyError):
+    """A model or the cache is unusable. That stops the run, since it would cost every recording."""
+
+
+def read_words(sources: Sources, problems: list[Problem]) -> Spoken:
+    """Each speaker's words in the alignment, with the transcript's punctuation."""
+    spoken: Spoken = []
+    for track in sources.tracks or ():
+        track, words = _phrase_words(track) if holds_phrases(track) else (track, track_words(track, sources.text))
+        if words:
+            spoken.append((track, words))
+    if sources.tracks is not None and not spoken:
+        raise ProsodyError(f"{sources.tracks_path} holds no words, only silence. Align it again, or check --tier.")
+    if spoken and sources.text and not _apply_transcript(spoken, sources.text):
+        message = (
+            f"{sources.tracks_path}: its words are not those of its transcript ({sources.text_path}), "
+            "which was not used. Check that the two belong together."
+        )
+        problems.append(Problem("transcript differs", message))
+    return spoken
+
+
 def time_words(
-    recording: Recording, sources: Sources, sound: Sound | None, settings: Settings, problems: list[Problem]
+    recording: Recording,
+    spoken: Spoken,
+    text: str | None,
+    sound: Sound | None,
+    settings: Settings,
+    problems: list[Problem],
 ) -> Timed:
-    if sources.tracks is not None:
-        timed = _from_tracks(recording, sources, sound, settings, problems)
+    """Give times to the words that lack them all. With no words, start from the transcript or the audio."""
+    if spoken:
+        timed = Timed(spoken)
+        for track, words in spoken:
+            if sound and all("untimed" in word.flags for word in words):
+                timed.how = "aligned"
+                _align_stretches(recording, track, words, sound, settings, problems)
     elif sound is None:
         raise ProsodyError(f"{recording.path} has no timed words and no audio. Add either.")
     else:
-        timed = _from_audio(recording, sources.text, sound, settings, problems)
+        timed = _from_audio(recording, text, sound, settings, problems)
     if settings.save_textgrids and sound and timed.how in ("aligned", "transcribed"):
         speakers = [(track.speaker, words) for track, words in timed.spoken]
         name = recording.name.removeprefix("../")
@@ -49,33 +88,6 @@ def time_words(
             save_textgrid(settings.save_textgrids / f"{name}.TextGrid", speakers, sound.audio.duration_s)
         except ProsodyError as error:
             problems.append(Problem("TextGrid not saved", str(error)))
-    return timed
-
-
-def _from_tracks(
-    recording: Recording, sources: Sources, sound: Sound | None, settings: Settings, problems: list[Problem]
-) -> Timed:
-    timed = Timed([])
-    for track in sources.tracks or ():
-        if holds_phrases(track):
-            track, words = _phrase_words(track)
-        else:
-            words = track_words(track, sources.text)
-        if words and sound and all("untimed" in word.flags for word in words):
-            timed.how = "aligned"
-            _align_stretches(recording, track, words, sound, settings)
-        if words:
-            timed.spoken.append((track, words))
-    if not timed.spoken:
-        raise ProsodyError(
-            f"{sources.tracks_path} holds no words, only silence. Align the recording again, or check --tier."
-        )
-    if sources.text and not _apply_transcript(timed.spoken, sources.text):
-        message = (
-            f"{sources.tracks_path}: its words are not those of its transcript ({sources.text_path}), "
-            "which was not used. Check that the two belong together."
-        )
-        problems.append(Problem("transcript differs", message))
     return timed
 
 
@@ -88,27 +100,41 @@ def _phrase_words(track: Track) -> tuple[Track, list[Word]]:
                 replace(word, start_s=nan, end_s=nan, token=index, flags=(*word.flags, "untimed"))
                 for word in transcript_words(phrase)
             ]
-    ids: list[str | None] = [
-        f"{track.speaker or ''}{'-' * bool(track.speaker)}{n + 1}" for n in range(len(track.tokens))
-    ]
+    ids: list[str | None] = [f"#{index}" for index in range(len(track.tokens))]
     return replace(track, sentence_ids=track.sentence_ids or ids, numbered=not track.sentence_ids), words
 
 
-def _align_stretches(recording: Recording, track: Track, words: list[Word], sound: Sound, settings: Settings) -> None:
+def _align_stretches(
+    recording: Recording, track: Track, words: list[Word], sound: Sound, settings: Settings, problems: list[Problem]
+) -> None:
     """Align each timed phrase within its own span, or all the words within the whole recording."""
     if not _can_align(" ".join(word.written for word in words), settings):
         raise ProsodyError(
-            f"{recording.path}: its words have no times and are not English. Name a model to align them with --align-model."
+            f"{recording.path}: its words have no times of their own, and are not English. "
+            "Name a wav2vec2 CTC model to align them with --align-model."
         )
     channel = settings.channels.get(track.speaker, settings.channels.get(None, track.channel))
-    channel = channel if sound.audio.channels > 1 else None
     if not any(end_s > start_s for start_s, end_s in zip(track.starts_s, track.ends_s, strict=True)):
-        _align(words, sound, channel, settings)
+        if failure := _align(words, sound, channel, settings):
+            raise ProsodyError(f"{recording.path}: {failure}")
         return
+    failed = []
     for token, phrase in groupby(words, lambda word: word.token):
         start_s, end_s = max(track.starts_s[token], 0.0), min(track.ends_s[token], sound.audio.duration_s)
-        if end_s > start_s:
-            _align(list(phrase), sound, channel, settings, start_s, end_s)
+        if not end_s > start_s or _align(list(phrase), sound, channel, settings, start_s, end_s):
+            failed.append(f"at {track.starts_s[token]:.2f} s")
+    what = f"{recording.path}: phrases that do not fit their audio"
+    problems += listed("not aligned", failed, what, "Their words have no times. Check their text and edges.")
+
+
+def _ask(model: Callable[[], _T]) -> _T:
+    try:
+        return model()
+    except ProsodyError as error:
+        # An error with a cause comes from the machine. The others are verdicts on one recording.
+        if error.__cause__:
+            raise AlignerError(str(error)) from error
+        raise
 
 
 def _can_align(text: str, settings: Settings) -> bool:
@@ -122,27 +148,36 @@ def _align(
     settings: Settings,
     start_s: float = 0.0,
     end_s: float | None = None,
-) -> None:
+) -> str | None:
+    """Time the words, or say why they do not fit the audio."""
+    channel = channel if sound.audio.channels > 1 else None
     samples, _ = read_audio(sound.audio.path, channel=channel, sample_rate=_ALIGNER_RATE, start_s=start_s, end_s=end_s)
-    starts_s, ends_s = align.align_words(samples, [word.text or "" for word in words], model=settings.align_model)
+    texts = [word.text or "" for word in words]
+    try:
+        starts_s, ends_s = _ask(partial(align.align_words, samples, texts, model=settings.align_model))
+    except AlignerError:
+        raise
+    except ProsodyError as error:
+        return str(error)
     for word, first_s, last_s in zip(words, starts_s.tolist(), ends_s.tolist(), strict=True):
         word.flags = tuple(flag for flag in word.flags if flag != "untimed")
         word.start_s, word.end_s = start_s + first_s, start_s + last_s
         if not last_s >= first_s:
             word.start_s = word.end_s = nan
             word.flag("untimed")
+    return None
 
 
 def _apply_transcript(spoken: Spoken, text: str) -> bool:
     if len(spoken) == 1:
         track, words = spoken[0]
-        merged = punctuate(words, text, restore=track.sentence_ids is None)
+        merged = punctuate(words, text, restore=track.sentence_ids is None and "untimed" not in words[0].flags)
         spoken[0] = (track, merged or words)
         return merged is not None
     everyone = sorted(
         (word for _, words in spoken for word in words if word.start_s == word.start_s), key=lambda word: word.start_s
     )
-    return punctuate(everyone, text, restore=False) is not None
+    return not everyone or punctuate(everyone, text, restore=False) is not None
 
 
 def _from_audio(
@@ -152,27 +187,24 @@ def _from_audio(
     how = "aligned"
     if not text and settings.transcribe:
         samples, _ = read_audio(sound.audio.path, channel=channel, sample_rate=_ALIGNER_RATE)
-        text, how = align.transcribe(samples, settings.transcribe), "transcribed"
+        text, how = _ask(partial(align.transcribe, samples, settings.transcribe)), "transcribed"
     words = transcript_words(text) if text else []
+    flags: tuple[str, ...] = ()
     if words and text and _can_align(text, settings):
-        _align(words, sound, channel, settings)
-        if any("untimed" not in word.flags for word in words):
+        failure = _align(words, sound, channel, settings)
+        if failure is None:
             for word in words if how == "transcribed" else ():
                 word.flag("transcribed")
             return Timed([(_NO_TRACK, words)], how)
-        raise ProsodyError(
-            f"{recording.path}: no word of its transcript could be aligned. Check that the two belong together."
-        )
-    if words:
-        message = (
-            f"{recording.path}: its transcript is not English, so it was cut into syllable-like segments, not aligned. "
-            "To get words, name a wav2vec2 CTC model for the language with --align-model."
-        )
-        problems.append(Problem("not English", message))
+        flags = ("not_aligned",)
+        message = f"{recording.path} was cut into syllable-like segments, since {failure}"
+        problems.append(Problem("not aligned", message))
+    elif words:
+        problems.append(Problem(NOT_ENGLISH, recording.path))
     starts_s, ends_s = features.find_segments(sound.frames(channel))
     if not len(starts_s):
         raise ProsodyError(
             f"{recording.path}: no speech was found in it. Check that it is not silent, or add an alignment."
         )
-    segments = [Word(None, *span) for span in zip(starts_s.tolist(), ends_s.tolist(), strict=True)]
+    segments = [Word(None, *span, flags=flags) for span in zip(starts_s.tolist(), ends_s.tolist(), strict=True)]
     return Timed([(_NO_TRACK, segments)], "segmented", " ".join(text.split()) if words and text else None)

@@ -14,6 +14,7 @@ TIMIT_RATE = 16_000
 _HTK_RATE = 10_000_000
 _TIME = r"-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _LINE = re.compile(rf"\s*({_TIME})\s+({_TIME})(?:\s+(.*))?")
+_DIGIT = re.compile("[0-9]")
 _SCORE = re.compile(r"\s+-?\d+\.\d+$")
 _FESTIVAL = re.compile(r"^#\s*\n\s*[\d.]+\s+\d+\s", re.MULTILINE)
 
@@ -23,6 +24,8 @@ def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | str | N
     text = read_text(path)
     if "\0" in text:
         raise ProsodyError(f"{path} is not a text file. Save it as UTF-8.")
+    if sample_rate is None and not _DIGIT.search(text):
+        return text
     if "#" in text and _FESTIVAL.search(text):
         return None
     lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip() not in ("", ".")]

@@ -13,6 +13,11 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from prosodykit import table
 from prosodykit.corpus.formats.text import parse_json, read_text
 from prosodykit.errors import ProsodyError
 
@@ -56,10 +61,6 @@ def read_sheet(path: str, *, top_only: bool = False) -> Sheet:
 
 def is_word_table(path: str) -> bool:
     """Whether `path` is a table that prosodykit wrote."""
-    import pyarrow.parquet as pq
-
-    from prosodykit import table
-
     try:
         with Path(path).open("rb") as file:
             schema = pq.read_schema(file)
@@ -77,17 +78,26 @@ def _cell(value: Any) -> str | None:
 
 
 def _parquet(path: str, top_only: bool) -> Sheet:
-    import pyarrow.parquet as pq
-
     with Path(path).open("rb") as file:
         parquet = pq.ParquetFile(file)
         if top_only:
             return {name: [] for name in parquet.schema_arrow.names}
-        table = parquet.read()
+        whole = parquet.read()
     # pandas saves its row numbers as a column.
-    return {
-        name: list(map(_cell, table[name].to_pylist())) for name in table.column_names if name != "__index_level_0__"
-    }
+    return {name: _cells(whole[name].combine_chunks()) for name in whole.column_names if name != "__index_level_0__"}
+
+
+def _cells(column: pa.Array) -> list[str | None]:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+        return list(map(_cell, column.to_pylist()))
+    if pa.types.is_floating(column.type):
+        column = column.cast(pa.string())  # its shortest spelling, so a 32-bit 0.68 stays 0.68
+    # Each distinct value is converted and stored once.
+    encoded = column.dictionary_encode(null_encoding="encode")
+    distinct = np.array(list(map(_cell, encoded.dictionary.to_pylist())), dtype=object)
+    return distinct[np.from_dlpack(encoded.indices).astype(np.intp)].tolist()
 
 
 def _workbook(path: str) -> Sheet:
@@ -167,7 +177,7 @@ def _columns(path: str, rows: list[list[str]], delimiter: str) -> Sheet:
         cells = [row[index].strip() or None if index < len(row) else None for row in body]
         if name in sheet and cells != sheet[name]:
             raise ProsodyError(f"{path} has two columns named '{name}'. Rename one.")
-        row_numbers = not name and cells in ([str(row + base) for row in range(len(body))] for base in (0, 1))
+        row_numbers = not name and any(cells == [str(row + base) for row in range(len(body))] for base in (0, 1))
         if name or (any(cells) and not row_numbers):
             sheet[name or f"column_{index + 1}"] = _decimal_points(cells, delimiter)
     return sheet

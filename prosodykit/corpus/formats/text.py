@@ -7,15 +7,22 @@ from typing import Any
 from prosodykit.errors import ProsodyError
 
 MAX_FILE_BYTES = 1 << 30
+_BLOCK_BYTES = 1 << 16
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:
-        # A Path object would cost as much as reading a short file does.
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+        # For a short file, a file object would cost more than the reading does.
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            blocks = [os.read(descriptor, _BLOCK_BYTES)]
+            if len(blocks[0]) == _BLOCK_BYTES and os.fstat(descriptor).st_size > MAX_FILE_BYTES:
                 raise ProsodyError(f"{path} is over 1 GiB, the limit for a text file. Split it into several files.")
-            return file.readall()
+            while block := os.read(descriptor, _BLOCK_BYTES):
+                blocks.append(block)
+            return b"".join(blocks)
+        finally:
+            os.close(descriptor)
     except OSError as error:
         raise ProsodyError(f"{path} cannot be read: {error.strerror}. Check the file and its permissions.") from error
 
@@ -23,7 +30,7 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 def decode(data: bytes) -> str:
     from bs4.dammit import UnicodeDammit
 
-    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or "" if data else ""
+    return (data and UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup) or ""
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

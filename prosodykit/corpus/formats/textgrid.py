@@ -6,6 +6,7 @@ The three text forms are one stream of numbers and quoted strings. All else in t
 import os
 import re
 import struct
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,12 +14,16 @@ from prosodykit.corpus.formats.text import decode, read_bytes
 from prosodykit.corpus.tracks import Tier
 from prosodykit.errors import ProsodyError
 
-# Skip names, [indices] and ! comments, then take one value. The empty alternative ends the last match.
-_DECORATION = r'[^"!\[0-9.+-]*+'
-_VALUE = re.compile(
-    rf'{_DECORATION}(?:(?:\[[^\]"\n]*+|![^\r\n]*+){_DECORATION})*+("[^"]*+(?:""[^"]*+)*+"?|[0-9.+-][^\s!"]*+|)'
-)
+# Names, [indices] and ! comments lie between the values. The empty alternative ends the last match.
+_PLAIN = r'[^"!\[0-9.+-]*+'
+_BETWEEN = rf'{_PLAIN}(?:(?:\[[^\]"\n]*+|![^\r\n]*+){_PLAIN})*+'
+_STRING = r'"[^"]*+(?:""[^"]*+)*+"'
+_VALUE = re.compile(rf'{_BETWEEN}({_STRING}?|[0-9.+-][^\s!"]*+|)')
+# The end of a tier's class, then its name, then a number. No label is followed by both.
+_TIER = re.compile(rf'Tier"(?:(?<="IntervalTier")|(?<="TextTier"))(?!")(?={_BETWEEN}({_STRING}){_BETWEEN}[0-9.+-])')
+_COMMENTED = re.compile(rf'(?:[^"!]|{_STRING})*+!')
 _WIDTHS = {'"IntervalTier"': 3, '"TextTier"': 2}
+_NO_TIMES = np.empty(0)
 _BINARY = b"ooBinaryFile\x08TextGrid"
 
 
@@ -26,11 +31,14 @@ class _MalformedError(Exception):
     pass
 
 
-def read_textgrid(path: str | os.PathLike[str]) -> list[Tier]:
-    """The tiers of a TextGrid, in order, with their labels as written. A wrong `size` is tolerated."""
+def read_textgrid(path: str | os.PathLike[str], *, skip: Callable[[str], bool] | None = None) -> list[Tier]:
+    """The tiers of a TextGrid, in order, with their labels as written. A wrong `size` is tolerated.
+
+    To save time, a tier whose name passes `skip` may come back empty.
+    """
     data = read_bytes(path)
     try:
-        return _binary(data) if data.startswith(_BINARY) else _text(decode(data))
+        return _binary(data) if data.startswith(_BINARY) else _text(decode(data), skip)
     except _MalformedError as error:
         cause = str(error)
     except (IndexError, struct.error):
@@ -40,41 +48,41 @@ def read_textgrid(path: str | os.PathLike[str]) -> list[Tier]:
     raise ProsodyError(f"{path} is not a readable TextGrid: {cause}. Open it in Praat, or export it again.")
 
 
-def _text(text: str) -> list[Tier]:
-    values = _VALUE.findall(text)
+def _values(text: str, first: int, stop: int) -> list[str]:
+    values = _VALUE.findall(text, first, stop)
     while values and not values[-1]:
         values.pop()
-    if not values:
-        raise _MalformedError("it is empty" if not text.strip() else "it lacks Praat's header")
-    if values[0].startswith('"Praat chronological TextGrid'):
-        return _chronological(values)
-    if not values[0].startswith('"ooTextFile') or not values[1].startswith('"TextGrid'):
-        raise _MalformedError("it lacks Praat's header")
-    if len(values) == 4 and "<absent>" in text:
+    return values
+
+
+def _text(text: str, skip: Callable[[str], bool] | None) -> list[Tier]:
+    # Tiers are found by their headers, because the sizes that a file declares cannot be trusted.
+    starts = {}
+    for match in _TIER.finditer(text):
+        first = text.rfind('"', 0, match.start())
+        if not _COMMENTED.match(text, text.rfind("\n", max(first - 200, 0), first) + 1 or first, first):
+            starts[first] = match[1][1:-1].replace('""', '"')
+    edges = [*starts, len(text)]
+    header = _values(text, 0, edges[0])
+    if header and header[0].startswith('"Praat chronological TextGrid'):
+        return _chronological(_values(text, 0, len(text)))
+    if len(header) < 2 or not header[0].startswith('"ooTextFile') or not header[1].startswith('"TextGrid'):
+        raise _MalformedError("it lacks Praat's header" if text.strip() else "it is empty")
+    if len(header) == 4 and "<absent>" in text:
         return []
-    tiers: list[Tier] = []
-    at = 5
-    while at < len(values):
-        width, size = _width(values[at]), int(values[at + 4])
-        first = at + 5
-        # The declared size only says where to look first.
-        stop = first + max(size, 0) * width
-        if not _ends_tier(values, stop) or not _WIDTHS.keys().isdisjoint(values[first:stop]):
-            stop = first
-            while stop < len(values) and not _ends_tier(values, stop):
-                stop += width
-        tier = _tier(values[at : at + 4], values[first:stop])
-        if stop > len(values) or (stop == len(values) and len(tier) < size and not _reaches_end(tier)):
-            raise _MalformedError(f"it ends in the middle of the tier '{tier.name}'")
+    if len(starts) < int(header[4]):
+        raise _MalformedError(f"it holds {len(starts)} of its {header[4]} tiers")
+    tiers = []
+    for (first, name), stop in zip(starts.items(), edges[1:], strict=True):
+        if skip and skip(name):
+            tiers.append(Tier(name, _NO_TIMES, _NO_TIMES, []))
+            continue
+        values = _values(text, first, stop)
+        tier = _tier(values[:4], values[5:])
+        if stop == len(text) and len(tier) < int(values[4]) and not _reaches_end(tier):
+            raise _MalformedError(f"it ends in the middle of the tier '{name}'")
         tiers.append(tier)
-        at = stop
-    if len(tiers) < int(values[4]):
-        raise _MalformedError(f"it ends after {len(tiers)} of its {values[4]} tiers")
     return tiers
-
-
-def _ends_tier(values: list[str], at: int) -> bool:
-    return at == len(values) or (at + 1 < len(values) and values[at] in _WIDTHS and values[at + 1][0] == '"')
 
 
 def _reaches_end(tier: Tier) -> bool:

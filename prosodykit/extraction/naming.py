@@ -1,0 +1,63 @@
+"""Giving each utterance its name in the table, its speaker, and what the corpus's lists hold for it."""
+
+from collections import Counter
+
+from prosodykit.corpus.labels import SPEAKER, TEXT
+from prosodykit.corpus.problems import listed
+from prosodykit.corpus.recording import Labels
+from prosodykit.corpus.sentences import Utterance
+from prosodykit.corpus.speakers import track_speaker
+from prosodykit.corpus.transcripts import punctuate
+from prosodykit.extraction.rows import Rows, Voice
+
+
+def name_rows(rows: Rows, one_recording: bool) -> None:
+    recording = rows.recording
+    alone = len(rows.voices) == 1
+    # One speaker's name cannot stand for several voices, so it stays a label.
+    shared = _without(recording.labels.get(None, {}), (TEXT, SPEAKER) if alone else (TEXT,))
+    spoken = [(voice, utterance) for voice in rows.voices for utterance in voice.utterances]
+    if not alone:
+        spoken.sort(key=lambda pair: _start_s(pair[1]))
+        rows.voices.sort(key=lambda voice: _start_s(voice.utterances[0]))
+    uses: Counter[str] = Counter()
+    for number, (voice, utterance) in enumerate(spoken, 1):
+        given = None if voice.track.numbered else utterance.name
+        key = given or str(number)
+        uses[key] += 1
+        own = recording.labels.get(key, {})
+        utterance.labels = utterance.labels | shared | _without(own, (TEXT, SPEAKER))
+        speaker = _speaker(rows, voice, own.get(SPEAKER), one_recording)
+        utterance.speaker, rows.guessed = speaker or recording.guessed_speaker, rows.guessed or not speaker
+        if text := own.get(TEXT):
+            punctuate(utterance.words, text, restore=False)
+        if key in recording.trees:
+            utterance.tree, utterance.tree_source = " ".join(recording.trees[key]), "file"
+        if given and recording.unique_ids:
+            utterance.name = given
+        else:
+            utterance.name = recording.name if len(spoken) == 1 and not given else f"{recording.name}#{key}"
+        if uses[key] > 1:
+            utterance.name += f"#{uses[key]}"
+    if unmatched := [key for key in recording.labels | recording.trees if key is not None and key not in uses]:
+        what = f"{recording.path}: labels or trees for utterances that it does not have"
+        rows.problems += listed("unmatched rows", unmatched, what, "Check their names against the table's.")
+
+
+def _without(labels: Labels, names: tuple[str, ...]) -> Labels:
+    return labels and {name: value for name, value in labels.items() if name not in names}
+
+
+def _start_s(utterance: Utterance) -> float:
+    return next((word.start_s for word in utterance.words if word.start_s == word.start_s), 0.0)
+
+
+def _speaker(rows: Rows, voice: Voice, labelled: str | None, one_recording: bool) -> str | None:
+    recording = rows.recording
+    if labelled and not recording.named_speaker:
+        return labelled
+    whole = recording.labels.get(None, {}).get(SPEAKER)
+    speaker = track_speaker(recording, voice.track, whole, len(rows.voices) == 1)
+    if speaker and voice.track.anonymous and speaker == voice.track.speaker and not one_recording:
+        return f"{recording.name}/{speaker}"
+    return speaker
