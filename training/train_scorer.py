@@ -12,9 +12,9 @@ import click
 import joblib
 import numpy as np
 import torch
-from benchmarks.peers import RATE_HZ
 from torch.nn import functional
 
+from benchmarks.peers import RATE_HZ
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, read_audio
 from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, split_bands
 from prosodykit.features.candidates import ABSENT, CANDIDATES, HEIGHT, find_candidates
@@ -44,7 +44,7 @@ def make_examples(real: list[Clip], remade: list[Clip], rng: np.random.Generator
     held = [voices.held_sounds(rng) for _ in range(900)]
     sped = [voices.at_speed(clip, rng.choice([11, 13, 15, 17, 18, 23, 26, 30, 36])) for clip in real]
     spoilt = [voices.degrade(clip, rng) for clip in (*real, *real, *sped, *remade, *held)]
-    return [*real, *remade[::2], *held[::2], *spoilt, *(voices.background(rng) for _ in range(150))]
+    return [*real, *remade[::2], *held[::2], *spoilt, *(voices.background(rng) for _ in range(200))]
 
 
 def _labels_at_frames(labels: np.ndarray, frames: int) -> np.ndarray:
@@ -117,9 +117,9 @@ def main(folders: tuple[Path, ...], out: Path, keep: Path | None, seed: int) -> 
     torch.set_num_threads(1)
     real, remade = joblib.Memory(keep, verbose=0).cache(gather_voices)(folders, seed)
     clips = make_examples(real, remade, np.random.default_rng(seed))
-    candidate = fit([candidate_examples(clip) for clip in clips], (20, 10), candidate_loss, 12_000)
+    candidate = fit([candidate_examples(clip) for clip in clips], (25, 10), candidate_loss, 12_000)
     examples = [voicing_examples(clip, candidate) for clip in clips]
-    voicing = fit(examples, (30, 15), functional.binary_cross_entropy_with_logits, 20_000)
+    voicing = fit(examples, (40, 15), functional.binary_cross_entropy_with_logits, 20_000)
     networks = {"candidate": candidate, "voicing": voicing}
     fields = {f"{name}{index}": layer for name, layers in networks.items() for index, layer in enumerate(layers)}
     np.save(out, np.array(tuple(fields.values()), [(name, "<f2", layer.shape) for name, layer in fields.items()]))

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from benchmarks.peers import RATE_HZ, TRACKERS, praat_tracker, rapt_tracker
 from scipy import signal
 
+from benchmarks.peers import RATE_HZ, TRACKERS, praat_tracker, rapt_tracker
 from prosodykit.features.reference import on_times
 
 LABEL_STEP_S = 0.005
@@ -117,11 +117,18 @@ def _pulses(f0_hz: np.ndarray, rng: np.random.Generator, jitter: float) -> np.nd
 
 
 def _held_sound(rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
-    kind = rng.choice(["vowel", "creak", "harmonics", "tone", "noise"], p=[0.35, 0.15, 0.25, 0.1, 0.15])
+    kind = rng.choice(["vowel", "creak", "fry", "harmonics", "tone", "noise"], p=[0.32, 0.13, 0.1, 0.23, 0.1, 0.12])
+    if kind == "fry":
+        # Pulses too slow to track. The ringing between them must not pass for a high voice.
+        source = _pulses(np.full(count, rng.uniform(15, 38)), rng, rng.uniform(0.03, 0.15))
+        return _vocal_tract(signal.lfilter([1], [1, -rng.choice([0, 0.9])], source), rng), np.zeros(count)
     if kind == "noise":
         return _vocal_tract(rng.standard_normal(count), rng), np.zeros(count)
     octaves = rng.choice([0, 0.02, 0.1, 0.25]) * _wander(rng, count, RATE_HZ * rng.uniform(0.1, 0.8))
     f0_hz = np.clip(_log_uniform(rng, *((50, 90) if kind == "creak" else (49, 880))) * 2**octaves, 48.5, 900)
+    if rng.random() < 0.15:
+        # A steady note on a multiple of the mains frequency is no hum, and nor is a vowel on the frequency itself.
+        f0_hz[:] = rng.choice([50, 60]) * rng.integers(1 if kind in ("vowel", "creak") else 2, 4)
     if kind in ("vowel", "creak"):
         source = _pulses(f0_hz, rng, rng.uniform(0.01, 0.04) if kind == "creak" else rng.choice([0, 0.003, 0.01]))
         return _vocal_tract(signal.lfilter([1], [1, -rng.choice([0, 0.9, 0.97])], source - source.mean()), rng), f0_hz
@@ -154,8 +161,8 @@ def _noise(rng: np.random.Generator, count: int) -> np.ndarray:
 
 def _hum(rng: np.random.Generator, count: int) -> np.ndarray:
     phase = 2 * np.pi * (rng.choice([50, 60]) + rng.uniform(-0.1, 0.1)) * np.arange(count) / RATE_HZ
-    slope, step = rng.uniform(0.5, 2.5), rng.choice([1, 1, 2])
-    orders = range(1, rng.integers(2, 9), step)
+    slope, step = rng.uniform(0.7, 2.5), rng.choice([1, 1, 2])
+    orders = range(1, rng.choice([2, 3, 4, 6, 8, 12]), step)
     hum = sum(np.exp(0.5 * rng.standard_normal()) * np.sin(k * phase + rng.uniform(0, 7)) / k**slope for k in orders)
     return hum / hum.std()
 
@@ -186,15 +193,14 @@ def degrade(clip: Clip, rng: np.random.Generator) -> Clip:
         samples = np.clip(samples, -limit, limit)
     if rng.random() < 0.15:
         samples = samples + _hum(rng, count) * at_db(-40, -10)
-    if rng.random() < 0.15:
-        samples = signal.sosfilt(
-            signal.butter(rng.integers(3, 7), (300, 3400), "band", fs=RATE_HZ, output="sos"), samples
-        )
+    telephone = rng.random() < 0.3
+    if telephone:
+        band = signal.butter(rng.integers(3, 10), (rng.uniform(200, 330), 3400), "band", fs=RATE_HZ, output="sos")
+        samples = signal.sosfilt(band, samples) if rng.random() < 0.6 else signal.sosfiltfilt(band, samples)
     elif rng.random() < 0.4:
-        samples = signal.sosfilt(
-            signal.butter(rng.integers(1, 3), rng.uniform(40, 250), "high", fs=RATE_HZ, output="sos"), samples
-        )
-    if rng.random() < 0.55:
+        microphone = signal.butter(rng.integers(1, 3), rng.uniform(40, 250), "high", fs=RATE_HZ, output="sos")
+        samples = signal.sosfilt(microphone, samples)
+    if rng.random() < (0.3 if telephone else 0.6):
         samples = samples + _noise(rng, count) * (at_db(-15, 2) if rng.random() < 0.5 else at_db(-50, -15))
     if rng.random() < 0.1:
         click = np.zeros(count)

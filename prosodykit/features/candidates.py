@@ -45,8 +45,11 @@ CANDIDATES = 6
     ENVELOPE,
     ENVELOPE_AT_HALF,
     ENVELOPE_AT_DOUBLE,
+    ENVELOPE_BELOW_BEST,
+    FLATTENED,
+    FLATTENED_BELOW_BEST,
     HOPS,
-) = range(14)
+) = range(17)
 EVIDENCE = HOPS + 5
 # The rows of `Candidates.summary`.
 LOW_DB, HIGH_DB, BEST, DULLNESS, MAINS = range(5)
@@ -59,13 +62,14 @@ _SHORTEST_LAG = 4
 _HALO = _LAGS // 2 + BLOCK
 _WINDOW = PITCH_HOP + 2 * _HALO
 _MEAN = PITCH_HOP + 1
+_DAMPING = 0.96
 _SIDE_WEIGHT = 0.6
 # A high voice peaks at every multiple of its period, and the first must stay among the candidates.
-_PREFERENCE = (-0.06 * np.log2(np.maximum(np.arange(_LAGS), 1))).astype(np.float32)
+_PREFERENCE = (-0.08 * np.log2(np.maximum(np.arange(_LAGS), 1))).astype(np.float32)
 # `hops` holds two tiles of single-hop results, and the tile of frames lies in their middle.
 _MIDDLE = LANES // 2
 # The sections of `curves`, each one row a lag.
-_LOW, _ENVELOPE, _RUNNING = 0, _LAGS, 2 * _LAGS
+_LOW, _ENVELOPE, _FLATTENED, _RUNNING, _CURVE_ROWS = range(0, 5 * _LAGS, _LAGS)
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ def find_candidates(bands: Bands) -> Candidates:
     found = Candidates(empty(CANDIDATES, columns), empty(EVIDENCE, CANDIDATES * columns), empty(MAINS + 1, columns))
     hops = empty(4 * _LAGS, 2 * LANES)
     hops.fill(0)
-    scratch = empty(2 * _WINDOW + 1), hops, empty(3 * _LAGS)
+    scratch = empty(2 * _WINDOW + 1), hops, empty(_CURVE_ROWS)
     _search(bands.low, bands.envelope, _PREFERENCE, *scratch, found.lags, found.evidence, found.summary)
     return found
 
@@ -140,6 +144,25 @@ def _three_hops(hops: np.ndarray, row: int) -> Lanes:
 
 
 @helper
+def _flatten(curves: np.ndarray) -> None:
+    """The correlation that the low band would have with its strongest resonance damped, by a two-pole predictor.
+
+    One harmonic on a formant can outweigh all the others, and then the plain curve peaks at that harmonic's period.
+    """
+    one, two = load(curves, 1, 0) * _DAMPING, load(curves, 2, 0) * _DAMPING
+    second = (one * one - two) / (1 - one * one)
+    first = -one * (1 + second)
+    centre, near = 1 + first * first + second * second, first * (1 + second)
+    scale = 1 / larger(centre + 2 * (near * load(curves, 1, 0) + second * load(curves, 2, 0)), 0.01)
+    for lag in range(2, _LAGS - 2):
+        value = centre * load(curves, lag, 0) + near * (load(curves, lag - 1, 0) + load(curves, lag + 1, 0))
+        value += second * (load(curves, lag - 2, 0) + load(curves, lag + 2, 0))
+        store(curves, _FLATTENED + lag, 0, clip(value * scale, -1, 1.2))
+    for lag in range(_LAGS - 2, _LAGS):
+        store(curves, _FLATTENED + lag, 0, load(curves, lag, 0))
+
+
+@helper
 def _keep(held: tuple, offered: tuple) -> tuple:
     """The better and the worse of two (merit, lag) pairs."""
     better = offered[0] > held[0]
@@ -156,7 +179,8 @@ def _pick_peaks(curves: np.ndarray, preference: np.ndarray, lags: np.ndarray, co
     for lag in range(_SHORTEST_LAG, _LAGS - 1):
         before, here, after = load(curves, lag - 1, 0), load(curves, lag, 0), load(curves, lag + 1, 0)
         height = here + (after - before) * (after - before) / (8 * (2 * here - before - after))
-        rest = (where(here > larger(larger(before, after), 0), height + preference[lag], -10), spread(lag))
+        support = 0.3 * load(curves, _FLATTENED + lag, 0) + 0.15 * load(curves, _ENVELOPE + lag, 0) + preference[lag]
+        rest = (where(here > larger(larger(before, after), 0), height + support, -10), spread(lag))
         a, rest = _keep(a, rest)
         b, rest = _keep(b, rest)
         c, rest = _keep(c, rest)
@@ -165,6 +189,13 @@ def _pick_peaks(curves: np.ndarray, preference: np.ndarray, lags: np.ndarray, co
         f, rest = _keep(f, rest)
     store_block(lags, 0, column, (a[1], b[1], c[1], d[1], e[1]))
     store(lags, BLOCK, column, f[1])
+
+
+@helper
+def _between(curves: np.ndarray, section: int, whole: Lanes, shift: Lanes) -> Lanes:
+    before, after = gather(curves, section - 1, 0, whole), gather(curves, section + 1, 0, whole)
+    here = gather(curves, section, 0, whole)
+    return here + 0.5 * shift * (after - before + shift * (after + before - 2 * here))
 
 
 @helper
@@ -185,7 +216,8 @@ def _describe(peak: Lanes, hops: np.ndarray, curves: np.ndarray, evidence: np.nd
     store(evidence, SHARPNESS, at, sharpness)
     store(evidence, MEAN_BELOW, at, gather(curves, _RUNNING, 0, whole) / whole)
     store(evidence, AT_THIRD, at, gather(curves, _LOW, 0, lag * (1 / 3) + 0.5))
-    store(evidence, ENVELOPE, at, gather(curves, _ENVELOPE, 0, whole))
+    store(evidence, ENVELOPE, at, where(peak, _between(curves, _ENVELOPE, whole, shift), ABSENT))
+    store(evidence, FLATTENED, at, where(peak, _between(curves, _FLATTENED, whole, shift), ABSENT))
     double = floor(2 * lag + 0.5)
     for band in range(2):
         half_row, double_row = (ENVELOPE_AT_HALF, ENVELOPE_AT_DOUBLE) if band else (AT_HALF, AT_DOUBLE)
@@ -206,14 +238,17 @@ def _describe(peak: Lanes, hops: np.ndarray, curves: np.ndarray, evidence: np.nd
 def _compare(lags: np.ndarray, evidence: np.ndarray, column: int) -> Lanes:
     """Write how each candidate stands among its rivals, and return the greatest height."""
     columns, best = lags.shape[1], spread(0)
-    for slot in range(CANDIDATES):
-        best = larger(best, load(evidence, HEIGHT, slot * columns + column))
+    for kind, gap in ((ENVELOPE, ENVELOPE_BELOW_BEST), (FLATTENED, FLATTENED_BELOW_BEST), (HEIGHT, BELOW_BEST)):
+        best = spread(0)
+        for at in range(column, CANDIDATES * columns, columns):
+            best = larger(best, load(evidence, kind, at))
+        for at in range(column, CANDIDATES * columns, columns):
+            store(evidence, gap, at, sqrt(best - load(evidence, kind, at)))
     for slot in range(CANDIDATES):
         at, shorter = slot * columns + column, spread(0)
         for rival in range(CANDIDATES):
             is_shorter = load(lags, rival, column) < load(lags, slot, column)
             shorter = larger(shorter, is_shorter * load(evidence, HEIGHT, rival * columns + column))
-        store(evidence, BELOW_BEST, at, sqrt(best - load(evidence, HEIGHT, at)))
         store(evidence, ABOVE_SHORTER, at, load(evidence, HEIGHT, at) - shorter)
     return best
 
@@ -243,6 +278,7 @@ def _search(
         for lag in range(_LAGS):
             running += load(curves, lag, 0)
             store(curves, _RUNNING + lag, 0, running)
+        _flatten(curves)
         _pick_peaks(curves, preference, lags, column)
         for slot in range(CANDIDATES):
             exact = _describe(load(lags, slot, column), hops, curves, evidence, slot * columns + column)

@@ -21,6 +21,7 @@ from prosodykit.features.candidates import (
     Candidates,
 )
 from prosodykit.features.compiler import INT, MATRIX, helper, kernel
+from prosodykit.features.hum import octaves_from_mains
 from prosodykit.features.lanes import (
     LANES,
     Lanes,
@@ -41,7 +42,7 @@ from prosodykit.features.memory import empty
 CONTEXT = 60
 _NEAR = 12
 _OFFSETS = (-5, -3, -2, -1, 1, 2, 3, 5)
-_OWN_INPUTS = 16
+_OWN_INPUTS = 18
 VOICING_INPUTS = _OWN_INPUTS + 4 * len(_OFFSETS)
 # The rows of `winners`.
 _SCORE, _OCTAVE, _HEIGHT, _ENVELOPE, _CENTRE = range(5)
@@ -105,10 +106,16 @@ def _collect(winners: np.ndarray, summary: np.ndarray, power: np.ndarray, stop: 
         near_after, after, floor_after = _surroundings(summary, column, stop, 1)
         high_before = load_within(summary, HIGH_DB, column - 2, LEAD, stop, high)
         high_after = load_within(summary, HIGH_DB, column + 2, LEAD, stop, high)
+        # Telephone speech is dull nowhere, and its voicing has to be judged without the fundamental.
+        dullest = spread(-1)
+        for other in range(column - CONTEXT, column + CONTEXT):
+            dullest = larger(dullest, load_within(summary, DULLNESS, other, LEAD + 2, stop - 2, dullest))
         for row in range(_CENTRE + 1):
             store(inputs, row, column, load(winners, row, column))
         own = (
             sqrt(1 - best),
+            dullest,
+            smaller(octaves_from_mains(octave), 0.06),
             load(summary, DULLNESS, column),
             sqrt(larger(best - load(summary, MAINS, column), 0)),
             _gap(high - level),
