@@ -6,7 +6,7 @@ from pathlib import Path
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.formats import lists
-from prosodykit.corpus.formats.sheets import SHEET_SUFFIXES
+from prosodykit.corpus.formats.sheets import SHEET_SUFFIXES, is_word_table
 from prosodykit.corpus.gathering import Gathered
 from prosodykit.corpus.keys import Keys
 from prosodykit.corpus.labels import join_labels
@@ -89,7 +89,10 @@ def find_recordings(
     roles: dict[str | None, list[File]] = {}
     for file in files:
         named = labels is not None and file.path.endswith(labels.name) and labels.samefile(file.path)
-        roles.setdefault(None if named else _role(file), []).append(file)
+        earlier = file.suffix == ".parquet" and is_word_table(file.path)
+        if earlier and single and file is files[0]:
+            raise ProsodyError(f"{file.path} is already a word table. Give it to `prosodykit estimate`.")
+        roles.setdefault(None if named or earlier else _role(file), []).append(file)
     gathered = Gathered(roles.get("audio", []))
     gathered.add_tables(roles.get("table", []), required=single and _role(files[0]) == "table")
     if single and _role(files[0]) == "table":

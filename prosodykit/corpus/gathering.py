@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from prosodykit.corpus.formats.ctm import read_ctm
-from prosodykit.corpus.formats.sheets import is_word_table, read_sheet
+from prosodykit.corpus.formats.sheets import read_sheet
 from prosodykit.corpus.formats.timed_words import lacking_columns, read_timed_words
 from prosodykit.corpus.pairing import Index
 from prosodykit.corpus.problems import Problem, listed
@@ -47,14 +47,11 @@ class Gathered:
         self.index.add(recording.name)
 
     def add_tables(self, files: list[File], *, required: bool) -> None:
-        """Read each CTM file and each table of timed words. Other tables are reported, unless prosodykit wrote them."""
+        """Read each CTM file and each table of timed words. Other tables are reported."""
         others = []
         for file in files:
             try:
-                if file.suffix == ".parquet" and is_word_table(file.path):
-                    if required:
-                        raise ProsodyError(f"{file.path} is already a word table. Give it to `prosodykit estimate`.")
-                elif file.suffix == ".ctm":
+                if file.suffix == ".ctm":
                     self._add_timed(file, read_ctm(file.path))
                 elif required or _holds_timed_words(file):
                     self._add_timed(file, read_timed_words(file.path, file.stem))

@@ -1,5 +1,6 @@
 """The files that extraction writes: the table, and the list of problems beside it."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -18,10 +19,10 @@ _PROBLEMS_TITLE = "Problems found by prosodykit extract\n"
 
 def check_not_input(out: Path, files: list[File], labels: Path | None) -> None:
     """Refuse an output that would replace something other than an earlier output."""
-    if out.exists() and not is_word_table(str(out)):
-        real = out.resolve()
-        inputs = [Path(file.path) for file in files] + ([labels] if labels else [])
-        if any(path.resolve() == real for path in inputs) and out.stat().st_size:
+    if out.exists() and out.stat().st_size:
+        inputs = [] if is_word_table(str(out)) else [file.path for file in files]
+        real = os.path.realpath(out)
+        if any(os.path.realpath(path) == real for path in (*inputs, *([labels] if labels else []))):
             raise ProsodyError(f"{out} is one of the inputs, and would be overwritten. Give the output another name.")
     if split_name(out.name)[1] not in ("", ".parquet"):
         raise UsageError(f"{out} would hold a Parquet table, whatever its name says. Name it {out.stem}.parquet.")

@@ -155,7 +155,7 @@ def _syllables(done: list[Rows]) -> pa.Array:
 
 def _speaks_english(words: list[Word]) -> bool:
     """The dictionary settles most cases, and spares loading the language model."""
-    sample = [word.text.lower() for word in words[:200] if word.text]
+    sample = [word.text.lower() for word in words[:200] if word.text and not word.flags]
     return 5 * sum(map(bool, map(look_up, sample))) >= 4 * len(sample) or is_english(" ".join(sample))
 
 

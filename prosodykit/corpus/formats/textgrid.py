@@ -81,7 +81,9 @@ def _text(text: str, skip: Callable[[str], bool] | None) -> list[Tier]:
         tier = _tier(values[:4], values[5:])
         if stop == len(text) and len(tier) < int(values[4]) and not _reaches_end(tier):
             raise _MalformedError(f"it ends in the middle of the tier '{name}'")
-        tiers.append(tier)
+        # Praat gives a tier with no intervals one blank interval.
+        blank = not len(tier) and tier.kind == "IntervalTier"
+        tiers.append(_tier(values[:4], [*values[2:4], '""']) if blank else tier)
     return tiers
 
 
