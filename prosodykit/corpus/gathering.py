@@ -151,8 +151,10 @@ class Gathered:
 
 def _holds_timed_words(file: File) -> bool:
     try:
-        return not lacking_columns(read_sheet(file.path, top_only=True))
+        names = read_sheet(file.path, top_only=True).keys()
     except ProsodyError:
         if "word" in Path(file.path).stem.lower():
             raise
         return False
+    # A word table that was exported as CSV is an output, and must not replace the alignments that it came from.
+    return not lacking_columns(names) and not names >= {"position", "pause_after_s", "f0_mean_hz"}

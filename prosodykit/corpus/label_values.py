@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 # These count as empty in a column of numbers only: "NA" is also a region.
-MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "--undefined--"})
+MISSING = frozenset(
+    {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "--undefined--"}
+    | {"#DIV/0!", "#VALUE!", "#NUM!"}
+)
 
 # A leading zero, or more digits than a float holds, marks an id.
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})")
@@ -45,3 +48,12 @@ def column_kind(name: str, kinds: set[str]) -> str:
     if known == {"integer", "decimal"}:
         return "decimal"
     return known.pop() if len(known) == 1 else "text"
+
+
+def stray_texts(name: str, values: Iterable[str | None]) -> list[str]:
+    """The few values that keep a column of measurements from being numbers."""
+    kinds = {value: value_kinds([value]) for value in dict.fromkeys(values) if value}
+    strays = [value for value, kind in kinds.items() if kind == {"text"}]
+    decimals = sum(kind == {"decimal"} for kind in kinds.values())
+    either_way = strays and all(re.fullmatch(r"-?[0-9]+,[0-9]{3}", value) for value in strays)
+    return strays if (decimals > len(strays) or either_way) and not _ID_NAME.search(name) else []

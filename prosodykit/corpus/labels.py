@@ -2,7 +2,7 @@
 
 from prosodykit.corpus.formats.sheets import JSON_KEY, Sheet, find_column, plain_name, read_sheet
 from prosodykit.corpus.keys import Keys, Target
-from prosodykit.corpus.label_values import label_names
+from prosodykit.corpus.label_values import label_names, stray_texts
 from prosodykit.corpus.problems import Problem, listed, some
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.corpus.scan import fold, place
@@ -18,6 +18,8 @@ _SPEAKERS = ("speaker", "speakerid", "spkrid", "spkid", "spk", "talker", "client
 # MUStARD calls the transcript "utterance", and Common Voice "sentence".
 _TEXTS = ("normalizedtext", "textnormalized", "text", "transcript", "transcription", "utterance", "sentence")
 _SAMPLE = 2000
+_CONFLICT = "The labels in dispute are null. Keep one row for each."
+_STRAY = "The column stays text. To use it as a feature, write numbers like 1234.5."
 
 
 def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels]) -> list[Problem]:
@@ -66,6 +68,17 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
         one.name for one in keys.recordings if place(one.name.rpartition("/")[0])[: len(place(folder))] == place(folder)
     ]
     return [
+        *(
+            problem
+            for name, cells in sheet.items()
+            if name not in (key, speaker)
+            for problem in listed(
+                "not numbers",
+                stray_texts(name, cells),
+                f"{path}: values of '{name}' that are not plain numbers",
+                _STRAY,
+            )
+        ),
         *listed("unmatched rows", unmatched, f"{path}: rows that name no recording", "Check their spelling."),
         *listed("ambiguous labels", ambiguous, f"{path}: unused rows that fit several recordings", "Give their paths."),
         *listed("conflicting labels", conflicting, f"{path}: items whose rows disagree", _CONFLICT),
@@ -76,9 +89,6 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
             "Their labels are null.",
         ),
     ]
-
-
-_CONFLICT = "The labels in dispute are null. Keep one row for each."
 
 
 def _key_column(sheet: Sheet, speaker: str | None, folder: str, keys: Keys) -> str | None:

@@ -12,6 +12,7 @@ from prosodykit.corpus.tracks import Track
 from prosodykit.corpus.transcripts import spelling
 from prosodykit.corpus.trees import read_trees, spoken_leaves
 from prosodykit.corpus.words import Word
+from prosodykit.errors import ProsodyError
 
 SHORT_S = 30.0
 LONG_PAUSE_S = 0.5
@@ -80,7 +81,10 @@ def _tree_spans(speakers: list[list[Word]], trees: list[str]) -> list[dict[tuple
     edges = [{at: index for index, at in enumerate(accumulate(map(len, own), initial=0))} for own in spelled]
     cursors = [0] * len(speakers)
     for tree in trees:
-        wanted = "".join(spelling(leaf.word or "") for root in read_trees(tree) for leaf in spoken_leaves(root))
+        try:
+            wanted = "".join(spelling(leaf.word or "") for root in read_trees(tree) for leaf in spoken_leaves(root))
+        except ProsodyError:
+            continue  # counted among the trees that found no words
         found = []
         for speaker, (text, edge) in enumerate(zip(texts, edges, strict=True)):
             at = text.find(wanted, cursors[speaker]) if wanted else -1

@@ -120,7 +120,7 @@ def _trees(text: str) -> list[str]:
     # Most files are one tree on one line, which `estimate` checks anyway.
     line = text.strip()
     depth = 0
-    if line.startswith("(") and "\n" not in line and line.count("(") == line.count(")"):
+    if line.startswith("(") and line.isprintable() and line.count("(") == line.count(")"):
         for piece in line[1:-1].split("("):
             depth += 1 - piece.count(")")
             if depth < 1:

@@ -145,4 +145,4 @@ def holds_phrases(track: Track) -> bool:
     if track.punctuation is not None or " " not in "".join(track.tokens):
         return False
     sizes = [len(word.split()) for kind, word, _, _ in map(_classify, track.tokens) if kind is _Kind.WORD]
-    return sum(sizes) > 2 * len(sizes)
+    return sum(sizes) > 2 * len(sizes) and 3 * sum(size > 1 for size in sizes) > len(sizes)

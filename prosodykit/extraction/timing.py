@@ -52,7 +52,7 @@ def read_words(sources: Sources, problems: list[Problem]) -> Spoken:
         if words:
             spoken.append((track, words))
     if sources.tracks is not None and not spoken:
-        raise ProsodyError(f"{sources.tracks_path} holds no words, only silence. Align it again, or check --tier.")
+        raise ProsodyError(f"{sources.tracks_path} holds no words. Align the recording again, or check --tier.")
     if spoken and sources.text and not _apply_transcript(spoken, sources.text):
         message = (
             f"{sources.tracks_path}: its words are not those of its transcript ({sources.text_path}), "
@@ -74,9 +74,14 @@ def time_words(
     if spoken:
         timed = Timed(spoken)
         for track, words in spoken:
-            if sound and all("untimed" in word.flags for word in words):
+            if not all("untimed" in word.flags for word in words):
+                continue
+            if sound:
                 timed.how = "aligned"
                 _align_stretches(recording, track, words, sound, settings, problems)
+            else:
+                message = f"{recording.path}: its words have no times of their own. Add the audio to have them aligned."
+                problems.append(Problem("not aligned", message))
     elif sound is None:
         raise ProsodyError(f"{recording.path} has no timed words and no audio. Add either.")
     else:

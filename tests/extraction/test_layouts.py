@@ -211,3 +211,22 @@ def test_mustard(tmp_path):
     table, _ = extract(tmp_path, labels=write(tmp_path / "data.json", json.dumps({"1_60": row}, indent=2)))
     assert [table[name][0] for name in ("text", "speaker", "sarcasm")] == ["Hello, big world!", "SHELDON", True]
     assert table["f0_mean_hz"] == pytest.approx([150] * 3, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [(("1,250.5", "2"), [1250.5, 2]), (("1.250,5", "#DIV/0!"), [1250.5, None]), (("1,250", "2"), ["1,250", "2"])],
+)
+def test_commas_in_numbers_are_read_only_where_they_are_unambiguous(clips, cells, expected):
+    write(clips / "labels.csv", 'file,rate\na,"{}"\nb,"{}"\n'.format(*cells))
+    table, warned = extract(clips)
+    assert table["rate"] == expected
+    assert ("1,250" in warned) == isinstance(expected[0], str)
+
+
+@pytest.mark.parametrize(
+    "text", ['a\t(S (, ,) (X "a"))\n', 'Tree\tnote\tUtterance\r\n"(S (, ,) (X ""a""))"\tok\ta.wav\r\n']
+)
+def test_lists_of_trees(clips, text):
+    write(clips / "trees.tsv", text)
+    assert extract(clips)[0]["tree"] == ['(S (, ,) (X "a"))', None]

@@ -6,7 +6,6 @@ from prosodykit.corpus.formats.text import read_text
 from prosodykit.errors import ProsodyError
 
 _FESTVOX = re.compile(r'\(\s*(\S+)\s+"(.*)"\s*\)')
-_TREE_LINE = re.compile(r'\s*"?(.*?)"?\s*[\t;,]\s*("?)(\(.*\))"?[\s;,]*')
 _HEADER_KEYS = frozenset({"id", "file", "filename", "file_name", "path", "audio", "audio_file", "wav", "utterance"})
 
 
@@ -22,9 +21,9 @@ def read_transcript_list(path: str) -> list[tuple[str, str]]:
 
 
 def read_ljspeech_metadata(path: str) -> list[tuple[str, str]] | None:
-    """Pairs from `id|text|normalised text` lines, which are never quoted. None for a table with a header."""
+    """Pairs from `id|text|normalised text` lines, whose quotes are part of the text. None for a table with a header."""
     rows = [line.split("|") for line in read_text(path).splitlines() if line.strip("| \t")]
-    piped = [row for row in rows if len(row) > 1]
+    piped = [list(map(_unquoted, row)) if row[0].startswith('"') else row for row in rows if len(row) > 1]
     if len(piped) * 2 <= len(rows) or piped[0][0].strip().lower() in _HEADER_KEYS:
         return None
     # The normalised text spells numbers out, as they were read. Some lists put a speaker's name beside the text.
@@ -40,14 +39,29 @@ def read_tree_list(path: str) -> tuple[list[tuple[str, str]], list[str]]:
     """Pairs of an utterance and its bracketed tree, and the lines below the header that hold neither."""
     pairs: list[tuple[str, str]] = []
     unread: list[str] = []
+    key_column, in_body = 0, False
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        key, tab, tree = line.partition("\t")
-        if tab and tree.startswith("(") and "\t" not in tree:
-            pairs.append((key.strip(), tree.strip()))
-        elif len(line) < 100_000 and (match := _TREE_LINE.fullmatch(line)):
-            pairs.append((match[1].partition("\t")[0], match[3].replace('""', '"') if match[2] else match[3]))
-        elif pairs and line.strip(' \t;,"'):
+        cells = _cells(line)
+        tree = next((cell for cell in cells if cell.startswith("(")), None)
+        others = [cell for cell in cells if cell is not tree]
+        if tree and len(others) > key_column:
+            pairs.append((others[key_column], tree))
+            in_body = True
+        elif in_body and any(cells):
             unread.append(f"line {number}")
+        elif "tree" in (names := [cell.lower() for cell in cells]):
+            names.remove("tree")
+            key_column, in_body = names.index("utterance") if "utterance" in names else 0, True
     if not pairs:
         raise ProsodyError(f"{path} holds no trees. Each line needs an utterance's name, a tab and a bracketed tree.")
     return pairs, unread
+
+
+def _cells(line: str) -> list[str]:
+    """Trees hold commas and quotes, and are mostly written with no escaping, so only a tab surely parts cells."""
+    cells = line.split("\t") if "\t" in line else re.split("[;,|]", line, maxsplit=1)
+    return [_unquoted(cell.strip()) for cell in cells]
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == '"' == cell[-1] else cell

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 
 from prosodykit import table
 from prosodykit.corpus.formats.text import parse_json, read_text
+from prosodykit.corpus.label_values import MISSING
 from prosodykit.errors import ProsodyError
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
@@ -29,8 +30,8 @@ Sheet = dict[str, list[str | None]]
 
 _DELIMITERS = "\t;,|"
 _TOP_ROWS = 30
-_COMMA_NUMBER = re.compile(r"[-+]?(\d+|\d{1,3}([. \xa0\u202f]\d{3})+)(,\d+)?([eE][-+]?\d+)?|NA|NaN|nan|N/A")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}([. \xa0\u202f]\d{3})+)(,\d+)?([eE][-+]?\d+)?")
+_DECIMAL_POINT = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?")
 
 
 def plain_name(name: str) -> str:
@@ -56,7 +57,8 @@ def read_sheet(path: str, *, top_only: bool = False) -> Sheet:
     except ProsodyError:
         raise
     except Exception as error:  # each library has its own errors
-        raise ProsodyError(f"{path} is not a readable {suffix[1:]} file ({error}). Save it again.") from error
+        cause = str(error).strip().partition("\n")[0]
+        raise ProsodyError(f"{path} is not a readable {suffix[1:]} file ({cause}). Save it again.") from error
 
 
 def is_word_table(path: str) -> bool:
@@ -113,12 +115,14 @@ def _workbook(path: str) -> Sheet:
 
 def _json(path: str) -> Sheet:
     text = read_text(path).strip()
-    lines = [line for line in text.split("\n") if line.strip()]
+    lines = [line for line in re.split("[\r\n]", text) if line.strip()]
     one_a_line = len(lines) > 1 and all(line.lstrip()[0] == "{" and line.rstrip()[-1] == "}" for line in lines[:2])
-    if one_a_line or not path.lower().endswith(".json"):
+    if one_a_line:
         document = [parse_json(line, f"{path}, record {number},") for number, line in enumerate(lines, 1)]
     else:
         document = parse_json(text, path)
+    if isinstance(document, dict) and not path.lower().endswith(".json"):
+        document = [document]
     if isinstance(document, dict) and document and all(isinstance(value, list) for value in document.values()):
         columns = list(document.values())
         wrapped = len(columns) == 1
@@ -195,10 +199,12 @@ def _header_row(rows: list[list[str]]) -> int:
 
 
 def _decimal_points(cells: list[str | None], delimiter: str) -> list[str | None]:
-    """A column of numbers with decimal commas, respelled. One that could hold thousands (1,234) stays as it is."""
-    if not all(_COMMA_NUMBER.fullmatch(cell) for cell in cells if cell):
+    """A column of numbers with commas in them, respelled. One that reads both ways (1,234) stays as it is."""
+    if not any("," in cell for cell in cells if cell):
         return cells
-    commas = [cell for cell in cells if cell and "," in cell]
-    if not commas or (delimiter != ";" and all(map(_THOUSANDS.fullmatch, commas))):
-        return cells
-    return [cell and re.sub(r"[. \xa0\u202f]", "", cell).replace(",", ".") for cell in cells]
+    numbers = [cell for cell in cells if cell and cell not in MISSING]
+    comma, point = (all(map(pattern.fullmatch, numbers)) for pattern in (_DECIMAL_COMMA, _DECIMAL_POINT))
+    # Spreadsheets part cells with semicolons where the comma is the decimal mark.
+    if comma and (not point or delimiter == ";"):
+        return [cell and re.sub(r"[. \xa0\u202f]", "", cell).replace(",", ".") for cell in cells]
+    return [cell and cell.replace(",", "") for cell in cells] if point and not comma else cells

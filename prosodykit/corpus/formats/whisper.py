@@ -23,11 +23,13 @@ def read_whisper(path: str) -> list[Track] | str | None:
         return None
     try:
         words = _words(document)
+        if len({word.get("recording") for word in words}) > 1:
+            raise ValueError("it covers several recordings, which needs a CSV, JSON Lines or Parquet table")
         if words:
             return _tracks(words)
         if _has(document.get("segments"), "text"):
             return " ".join(segment["text"].strip() for segment in document["segments"])
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, StopIteration) as error:
         raise ProsodyError(
             f"{path}: a word or segment is not in Whisper's layout ({error!r}). "
             'Each word needs "word", and "start" and "end" in seconds.'
@@ -65,7 +67,7 @@ def _tracks(words: list[dict[str, Any]]) -> list[Track]:
         if speaker not in tracks:
             tracks[speaker] = Track([], [], [], speaker, anonymous=bool(_DIARISED.fullmatch(speaker or "")))
         track = tracks[speaker]
-        track.tokens.append(str(word["word"] if "word" in word else word["text"]))
+        track.tokens.append(str(next(word[key] for key in ("word", "text") if word.get(key) is not None)))
         track.starts_s.append(nan if word.get("start") is None else float(word["start"]))
         track.ends_s.append(nan if word.get("end") is None else float(word["end"]))
     return list(tracks.values())
