@@ -1,3 +1,5 @@
+import atexit
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +66,8 @@ def extract(corpus: Path, out: Path, jobs: int | None, **options: Any) -> None:
     from prosodykit.report.extraction import describe, describe_problems
     from prosodykit.report.progress import terminal_progress
 
+    # Python's last search for garbage, through all of Numba, takes a fifth of a short run.
+    atexit.register(gc.freeze)
     with terminal_progress() as progress:
         summary = extract_to_file(corpus, out, Settings(**options), jobs=jobs, progress=progress)
     if summary.problems:

@@ -104,7 +104,12 @@ class Gathered:
                 seen.add((place(file.folder), file.stem))
                 self._add(Recording(file.name, file.path))
                 alone.add(file.name)
-        strays = [file.path for file in self._deal(orphans, alone, first, owned) if not _PAPERWORK.match(file.stem)]
+        # JSON with no recording and no timed words is a corpus's own bookkeeping.
+        strays = [
+            file.path
+            for file in self._deal(orphans, alone, first, owned)
+            if file.suffix != ".json" and not _PAPERWORK.match(file.stem)
+        ]
         for number, own in owned.items():
             recording = self.recordings[number]
             folder = recording.name.rpartition("/")[0]
@@ -112,7 +117,7 @@ class Gathered:
             recording.sources = tuple((file.path, file.suffix) for file in own if file.suffix not in TREE_SUFFIXES)
             recording.tree_file = next((file.path for file in own if file.suffix in TREE_SUFFIXES), None)
         if not lone_file or not self.recordings:
-            what = "Transcripts, trees or JSON files with no audio or alignment of the same name"
+            what = "Transcripts or trees with no audio or alignment of the same name"
             self.problems += listed("unused file", strays, what, "They were not used.")
         silent = [recording.name for recording in self.recordings if recording.audio is None and self._has_audio]
         if not lone_file:
@@ -145,7 +150,7 @@ class Gathered:
         try:
             return isinstance(read_source(file.path, file.suffix), list)
         except ProsodyError:
-            # Without audio in the corpus it can only be a broken alignment, which its recording will report.
+            # It may be a broken alignment, which its recording will report.
             return not self._has_audio
 
 

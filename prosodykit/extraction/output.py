@@ -22,7 +22,7 @@ def check_not_input(out: Path, files: list[File], labels: Path | None) -> None:
     if out.exists() and out.stat().st_size:
         inputs = [] if is_word_table(str(out)) else [file.path for file in files]
         real = os.path.realpath(out)
-        if any(os.path.realpath(path) == real for path in (*inputs, *([labels] if labels else []))):
+        if any(os.path.realpath(path) == real for path in (*inputs, *([str(labels)] if labels else []))):
             raise ProsodyError(f"{out} is one of the inputs, and would be overwritten. Give the output another name.")
     if split_name(out.name)[1] not in ("", ".parquet"):
         raise UsageError(f"{out} would hold a Parquet table, whatever its name says. Name it {out.stem}.parquet.")
