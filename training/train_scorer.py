@@ -21,7 +21,7 @@ from prosodykit.features.candidates import ABSENT, CANDIDATES, HEIGHT, find_cand
 from prosodykit.features.frames import frame_times_s
 from prosodykit.features.network import WEIGHTS_PATH, pack_network, run_network
 from prosodykit.features.voicing import voicing_evidence
-from training import voices
+from training import conditions, voices
 from training.voices import Clip
 
 # The first folder is taken to hold many voices, and the others one each.
@@ -43,8 +43,9 @@ def gather_voices(folders: tuple[Path, ...], seed: int) -> tuple[list[Clip], lis
 def make_examples(real: list[Clip], remade: list[Clip], rng: np.random.Generator) -> list[Clip]:
     held = [voices.held_sounds(rng) for _ in range(900)]
     sped = [voices.at_speed(clip, rng.choice([11, 13, 15, 17, 18, 23, 26, 30, 36])) for clip in real]
-    spoilt = [voices.degrade(clip, rng) for clip in (*real, *real, *sped, *remade, *held)]
-    return [*real, *remade[::2], *held[::2], *spoilt, *(voices.background(rng) for _ in range(200))]
+    spoilt = [conditions.degrade(clip, rng) for clip in (*real, *real, *sped, *remade, *held)]
+    rooms = [conditions.in_a_room(clip, rng) for clip in (*real, *remade[::2])]
+    return [*real, *remade[::2], *held[::2], *spoilt, *rooms, *(conditions.background(rng) for _ in range(400))]
 
 
 def _labels_at_frames(labels: np.ndarray, frames: int) -> np.ndarray:
@@ -119,7 +120,7 @@ def main(folders: tuple[Path, ...], out: Path, keep: Path | None, seed: int) -> 
     clips = make_examples(real, remade, np.random.default_rng(seed))
     candidate = fit([candidate_examples(clip) for clip in clips], (25, 10), candidate_loss, 12_000)
     examples = [voicing_examples(clip, candidate) for clip in clips]
-    voicing = fit(examples, (40, 15), functional.binary_cross_entropy_with_logits, 20_000)
+    voicing = fit(examples, (40, 15), functional.binary_cross_entropy_with_logits, 40_000)
     networks = {"candidate": candidate, "voicing": voicing}
     fields = {f"{name}{index}": layer for name, layers in networks.items() for index, layer in enumerate(layers)}
     np.save(out, np.array(tuple(fields.values()), [(name, "<f2", layer.shape) for name, layer in fields.items()]))

@@ -1,6 +1,6 @@
 """Labelled sound for the pitch scorer, at 16 kHz: real speech, resynthesised speech, and synthetic sounds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -58,11 +58,11 @@ def at_speed(clip: Clip, twentieths: int) -> Clip:
     return Clip(samples, clip.voiced[source], clip.f0_hz[source] * twentieths / 20)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def _wander(rng: np.random.Generator, count: int, every: float) -> np.ndarray:
+def wander(rng: np.random.Generator, count: int, every: float) -> np.ndarray:
     """Smooth unit noise that turns about every `every` points."""
     knots = int(count / every) + 2
     return np.interp(np.arange(count) / every, np.arange(knots), rng.standard_normal(knots))
@@ -76,22 +76,22 @@ def resynthesise(clip: Clip, rng: np.random.Generator, *, whisper: bool = False)
     octaves = np.interp(times, times[known], np.log2(clip.f0_hz[known]))
     voiced = clip.voiced > 0.5
     envelope = pyworld.cheaptrick(clip.samples.astype(np.float64), voiced * 2**octaves, times, RATE_HZ)
-    median_hz = _log_uniform(rng, 55, 650)
+    median_hz = log_uniform(rng, 55, 650)
     bins = np.arange(envelope.shape[1])
     stretch = (median_hz / 2 ** np.median(octaves)) ** 0.15 * rng.uniform(0.9, 1.1)
     envelope = envelope[:, np.minimum(np.rint(bins / stretch).astype(int), bins[-1])]
     # A shout has a weak fundamental, and so has a whisper's lowest band.
     envelope = envelope * np.minimum((bins + 1) / 40, 1) ** rng.uniform(0, 4 if whisper else 2)
     contour = (signal.medfilt(octaves, 5) - np.median(octaves)) * rng.uniform(0.6, 1.5)
-    contour += rng.uniform(0, 0.03) * _wander(rng, len(times), 2) + rng.uniform(0, 0.1) * _wander(rng, len(times), 30)
+    contour += rng.uniform(0, 0.03) * wander(rng, len(times), 2) + rng.uniform(0, 0.1) * wander(rng, len(times), 30)
     f0_hz = np.clip(median_hz * 2**contour, 49, 880) * voiced * (not whisper)
-    breath = np.clip(_log_uniform(rng, 0.01, 0.3) + (bins / bins[-1] * rng.uniform(1, 3)) ** 2, 0, 0.99)
+    breath = np.clip(log_uniform(rng, 0.01, 0.3) + (bins / bins[-1] * rng.uniform(1, 3)) ** 2, 0, 0.99)
     aperiodicity = np.where(f0_hz[:, None] > 0, breath, 1.0)
     samples = pyworld.synthesize(f0_hz, np.ascontiguousarray(envelope), aperiodicity, RATE_HZ, 1000 * LABEL_STEP_S)
-    return _known(samples[: len(clip.samples)], f0_hz)
+    return exactly_labelled(samples[: len(clip.samples)], f0_hz)
 
 
-def _known(samples: np.ndarray, f0_hz: np.ndarray) -> Clip:
+def exactly_labelled(samples: np.ndarray, f0_hz: np.ndarray) -> Clip:
     samples = (samples * 0.8 / max(np.abs(samples).max(), 1e-9)).astype(np.float32)
     return Clip(samples, (f0_hz > 0).astype(float), np.where(f0_hz > 0, f0_hz, np.nan))
 
@@ -124,8 +124,8 @@ def _held_sound(rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.nd
         return _vocal_tract(signal.lfilter([1], [1, -rng.choice([0, 0.9])], source), rng), np.zeros(count)
     if kind == "noise":
         return _vocal_tract(rng.standard_normal(count), rng), np.zeros(count)
-    octaves = rng.choice([0, 0.02, 0.1, 0.25]) * _wander(rng, count, RATE_HZ * rng.uniform(0.1, 0.8))
-    f0_hz = np.clip(_log_uniform(rng, *((50, 90) if kind == "creak" else (49, 880))) * 2**octaves, 48.5, 900)
+    octaves = rng.choice([0, 0.02, 0.1, 0.25]) * wander(rng, count, RATE_HZ * rng.uniform(0.1, 0.8))
+    f0_hz = np.clip(log_uniform(rng, *((50, 90) if kind == "creak" else (49, 880))) * 2**octaves, 48.5, 900)
     if rng.random() < 0.15:
         # A steady note on a multiple of the mains frequency is no hum, and nor is a vowel on the frequency itself.
         f0_hz[:] = rng.choice([50, 60]) * rng.integers(1 if kind in ("vowel", "creak") else 2, 4)
@@ -146,64 +146,9 @@ def held_sounds(rng: np.random.Generator) -> Clip:
     """What read speech lacks: sustained vowels, creak, tones and resonant noise, with or without gaps."""
     samples, contours = [], []
     for _ in range(rng.integers(1, 4)):
-        sound, f0_hz = _held_sound(rng, int(RATE_HZ * _log_uniform(rng, 0.15, 1.5)))
+        sound, f0_hz = _held_sound(rng, int(RATE_HZ * log_uniform(rng, 0.15, 1.5)))
         gap = int(RATE_HZ * rng.choice([0, 0.1, 0.3]))
-        samples.append(np.pad(sound / sound.std() * _log_uniform(rng, 0.1, 1), gap))
+        samples.append(np.pad(sound / sound.std() * log_uniform(rng, 0.1, 1), gap))
         contours.append(np.pad(f0_hz, gap))
     f0_hz = np.concatenate(contours)
-    return _known(np.concatenate(samples), np.append(f0_hz, f0_hz[-1])[:: round(RATE_HZ * LABEL_STEP_S)])
-
-
-def _noise(rng: np.random.Generator, count: int) -> np.ndarray:
-    noise = signal.lfilter([1], [1, -rng.choice([0, 0, 0, 0.8, 0.95, 0.995])], rng.standard_normal(count))
-    return noise / noise.std()
-
-
-def _hum(rng: np.random.Generator, count: int) -> np.ndarray:
-    phase = 2 * np.pi * (rng.choice([50, 60]) + rng.uniform(-0.1, 0.1)) * np.arange(count) / RATE_HZ
-    slope, step = rng.uniform(0.7, 2.5), rng.choice([1, 1, 2])
-    orders = range(1, rng.choice([2, 3, 4, 6, 8, 12]), step)
-    hum = sum(np.exp(0.5 * rng.standard_normal()) * np.sin(k * phase + rng.uniform(0, 7)) / k**slope for k in orders)
-    return hum / hum.std()
-
-
-def background(rng: np.random.Generator) -> Clip:
-    """Noise or mains hum with no voice in it."""
-    count = 2 * RATE_HZ
-    samples = _noise(rng, count) * _log_uniform(rng, 1e-4, 1) + (rng.random() < 0.6) * _hum(rng, count)
-    return _known(samples, np.zeros(len(label_times(count))))
-
-
-def degrade(clip: Clip, rng: np.random.Generator) -> Clip:
-    """The same labels, under a random choice of room, channel, noise, hum, clicks and swings in level."""
-    samples, count = clip.samples.astype(np.float64), len(clip.samples)
-
-    def at_db(low: float, high: float) -> float:
-        return samples.std() * 10 ** (rng.uniform(low, high) / 20)
-
-    if rng.random() < 0.25:
-        seconds = np.arange(RATE_HZ // 4) / RATE_HZ
-        room = rng.standard_normal(len(seconds)) * np.exp(-6.9 * seconds / rng.uniform(0.08, 0.5)) * (seconds > 0.002)
-        room *= 10 ** (rng.uniform(-25, -6) / 20) / np.linalg.norm(room)
-        samples = samples + signal.fftconvolve(samples, room)[:count]
-    if rng.random() < 0.15:
-        samples = samples * 10 ** (rng.uniform(3, 10) * _wander(rng, count, RATE_HZ * rng.uniform(0.2, 0.6)) / 20)
-    if rng.random() < 0.08:
-        limit = np.abs(samples).max() * rng.uniform(0.1, 0.6)
-        samples = np.clip(samples, -limit, limit)
-    if rng.random() < 0.15:
-        samples = samples + _hum(rng, count) * at_db(-40, -10)
-    telephone = rng.random() < 0.3
-    if telephone:
-        band = signal.butter(rng.integers(3, 10), (rng.uniform(200, 330), 3400), "band", fs=RATE_HZ, output="sos")
-        samples = signal.sosfilt(band, samples) if rng.random() < 0.6 else signal.sosfiltfilt(band, samples)
-    elif rng.random() < 0.4:
-        microphone = signal.butter(rng.integers(1, 3), rng.uniform(40, 250), "high", fs=RATE_HZ, output="sos")
-        samples = signal.sosfilt(microphone, samples)
-    if rng.random() < (0.3 if telephone else 0.6):
-        samples = samples + _noise(rng, count) * (at_db(-15, 2) if rng.random() < 0.5 else at_db(-50, -15))
-    if rng.random() < 0.1:
-        click = np.zeros(count)
-        click[rng.integers(count)] = at_db(20, 50)
-        samples = samples + (click if rng.random() < 0.5 else signal.lfilter([0.3], [1, -0.97], click))
-    return replace(clip, samples=samples.astype(np.float32))
+    return exactly_labelled(np.concatenate(samples), np.append(f0_hz, f0_hz[-1])[:: round(RATE_HZ * LABEL_STEP_S)])

@@ -62,10 +62,12 @@ _SHORTEST_LAG = 4
 _HALO = _LAGS // 2 + BLOCK
 _WINDOW = PITCH_HOP + 2 * _HALO
 _MEAN = PITCH_HOP + 1
+_CLEAR = 0.85
+_FAINTEST_BEAT = 0.06
 _DAMPING = 0.96
 _SIDE_WEIGHT = 0.6
 # A high voice peaks at every multiple of its period, and the first must stay among the candidates.
-_PREFERENCE = (-0.08 * np.log2(np.maximum(np.arange(_LAGS), 1))).astype(np.float32)
+_PREFERENCE = (-0.06 * np.log2(np.maximum(np.arange(_LAGS), 1))).astype(np.float32)
 # `hops` holds two tiles of single-hop results, and the tile of frames lies in their middle.
 _MIDDLE = LANES // 2
 # The sections of `curves`, each one row a lag.
@@ -93,8 +95,11 @@ def find_candidates(bands: Bands) -> Candidates:
 
 
 @helper
-def _cut_emphasised(band: np.ndarray, column: int, window: np.ndarray) -> None:
-    """Less its running 10 ms mean, a band loses DC and most rumble and hum. Smoothing keeps F1 from outweighing F0."""
+def _cut_emphasised(band: np.ndarray, column: int, window: np.ndarray) -> Lanes:
+    """Less its running 10 ms mean, a band loses DC and most rumble and hum. Smoothing keeps F1 from outweighing F0.
+
+    Returns the last of those means.
+    """
     cut_window(band, column, -_HALO - _MEAN // 2 - 1, _WINDOW + _MEAN + 2, window)
     origin = load(window, _MEAN // 2, 0)
     total = before = here = spread(0)
@@ -106,6 +111,7 @@ def _cut_emphasised(band: np.ndarray, column: int, window: np.ndarray) -> None:
         if index >= 2:
             store(window, index - 2, 0, 0.6 * here + 0.2 * (before + after))
         before, here = here, after
+    return origin + total * (1 / _MEAN)
 
 
 @helper
@@ -116,13 +122,16 @@ def _correlate(
 
     From `2 * row`, `hops` has each lag's sum of products, then each lag's geometric mean of the two energies.
     """
-    _cut_emphasised(band, column + _MIDDLE, window)
+    mean = _cut_emphasised(band, column + _MIDDLE, window)
     energy = spread(0)
     for index in range(_WINDOW):
         store(window, _WINDOW + index, 0, energy)
         energy += load(window, index, 0) * load(window, index, 0)
     # The floor covers the rounding of the running sum, which shows where silence meets sound.
     least = energy * 1e-6 + 1e-36
+    if row == _ENVELOPE:
+        # A pure tone's envelope is flat but for the aliases of rectifying it, which must not count as beats.
+        least += mean * mean * (PITCH_HOP * _FAINTEST_BEAT**2)
     for index in range(_WINDOW, 2 * _WINDOW - PITCH_HOP):
         store(window, index, 0, sqrt(load(window, index + PITCH_HOP, 0) - load(window, index, 0) + least))
     products, norms = 2 * row, 2 * row + _LAGS
@@ -176,11 +185,16 @@ def _keep(held: tuple, offered: tuple) -> tuple:
 def _pick_peaks(curves: np.ndarray, preference: np.ndarray, lags: np.ndarray, column: int) -> None:
     """Write the whole lags of the best peaks, best first, and 0 where there are too few."""
     a = b = c = d = e = f = (spread(-9), spread(0))
+    bonus = spread(2)
     for lag in range(_SHORTEST_LAG, _LAGS - 1):
         before, here, after = load(curves, lag - 1, 0), load(curves, lag, 0), load(curves, lag + 1, 0)
         height = here + (after - before) * (after - before) / (8 * (2 * here - before - after))
         support = 0.3 * load(curves, _FLATTENED + lag, 0) + 0.15 * load(curves, _ENVELOPE + lag, 0) + preference[lag]
-        rest = (where(here > larger(larger(before, after), 0), height + support, -10), spread(lag))
+        is_peak = here > larger(larger(before, after), 0)
+        # The first clear peak always stays: in a pure tone the support is only noise.
+        is_clear = is_peak * (height > _CLEAR)
+        rest = (where(is_peak, height + support + is_clear * bonus, -10), spread(lag))
+        bonus = where(is_clear, 0, bonus)
         a, rest = _keep(a, rest)
         b, rest = _keep(b, rest)
         c, rest = _keep(c, rest)

@@ -13,7 +13,7 @@ from prosodykit.features.voicing import voicing_evidence
 
 # Costs are in nats, like the networks' log odds.
 _OCTAVE_COST = 8.0
-_SWITCH_COST = 1.0
+_SWITCH_COST = 2.5
 # After an unvoiced gap, a leap beyond the free interval still costs something, less with each frame of the gap.
 _RESUMING_COST = 8.0
 _FREE_OCTAVES = 0.4
@@ -57,7 +57,7 @@ def _weigh(
 
 
 @helper
-def _best_step(totals: np.ndarray, octaves: np.ndarray, frame: int, column: int, state: int) -> tuple[float, int]:
+def _best_step(totals: np.ndarray, octaves: np.ndarray, frame: int, column: int, state: int) -> tuple[np.float32, int]:
     """The best total with which `state` is reached from the frame before, and the state that gives it."""
     voiced = state != _UNVOICED
     octave = octaves[state if voiced else 0, column]

@@ -1,4 +1,4 @@
-"""Where speech is, and syllable-like segments of it, from voicing and intensity alone.
+"""Where speech is, and syllable-like segments of it, from the frame tracks alone.
 
 Speech is a voiced stretch, with the sound around it that stands clear of the local noise floor. Every level is
 compared with others at most a few seconds away, so gain and distant events change nothing.
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prosodykit.features.compiler import FLOAT, MATRIX, TIMES, VECTOR, helper, kernel
-from prosodykit.features.frames import F0, FRAME_RATE_HZ, POWER, Frames
+from prosodykit.features.frames import F0, F1, FRAME_RATE_HZ, POWER, Frames
 from prosodykit.features.pooling import spans
 
 # Lengths are in frames, and levels are ratios of power.
@@ -20,7 +20,8 @@ _SHORTEST_SEGMENT = 6
 _BACKGROUND = 10 ** (-35 / 10)
 _FAINTEST_CONSONANT = 10 ** (-35 / 10)
 _ABOVE_FLOOR = 10 ** (6 / 10)
-_DIP = 10 ** (2.5 / 10)
+_DIP = 10 ** (1.75 / 10)
+_CLOSED_F1_HZ, _OPEN_F1_HZ = 250.0, 600.0
 
 
 def speech_seconds(frames: Frames, starts_s: ArrayLike, ends_s: ArrayLike) -> np.ndarray:
@@ -32,7 +33,7 @@ def speech_seconds(frames: Frames, starts_s: ArrayLike, ends_s: ArrayLike) -> np
 
 
 def find_segments(frames: Frames) -> tuple[np.ndarray, np.ndarray]:
-    """Starts and ends of syllable-like segments: speech, cut at each dip in intensity. They touch, except at pauses."""
+    """Starts and ends of syllable-like segments: speech, cut at each dip in sonority. They touch, except at pauses."""
     speech = _speech(frames)
     starts, ends = np.empty((2, len(speech) // _SHORTEST_VOICING + 1))
     count = _cut(frames.tracks, speech, starts, ends)
@@ -101,6 +102,12 @@ def _overlap(speech: np.ndarray, duration_s: float, starts: np.ndarray, ends: np
         seconds[span] = total / FRAME_RATE_HZ
 
 
+@helper
+def _sonority(power: float, f1_hz: float) -> float:
+    """Power, weighted by how open the mouth is: a nasal between two vowels can be as loud as they are."""
+    return power * (_OPEN_F1_HZ if f1_hz > _OPEN_F1_HZ else f1_hz if f1_hz > _CLOSED_F1_HZ else _CLOSED_F1_HZ)
+
+
 @kernel(MATRIX, VECTOR, TIMES, TIMES)
 def _cut(tracks: np.ndarray, speech: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
     """Cut at the lowest point between two voiced peaks that both rise `_DIP` above it (after Mermelstein, 1975)."""
@@ -119,7 +126,7 @@ def _cut(tracks: np.ndarray, speech: np.ndarray, starts: np.ndarray, ends: np.nd
             first, peak, dip = -1, 0.0, 0.0
             continue
         first = frame if first < 0 else first
-        level, voiced = tracks[POWER, frame], tracks[F0, frame] > 0
+        level, voiced = _sonority(tracks[POWER, frame], tracks[F1, frame]), tracks[F0, frame] > 0
         if voiced and level > _DIP * dip and peak > _DIP * dip and dip_at - first >= _SHORTEST_SEGMENT:
             starts[count], ends[count] = first, dip_at
             count, first, peak = count + 1, dip_at, 0.0

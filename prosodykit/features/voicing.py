@@ -41,6 +41,7 @@ from prosodykit.features.memory import empty
 # No decision looks further than this many frames either way.
 CONTEXT = 60
 _NEAR = 12
+_LOUD_DB = 15
 _OFFSETS = (-5, -3, -2, -1, 1, 2, 3, 5)
 _OWN_INPUTS = 18
 VOICING_INPUTS = _OWN_INPUTS + 4 * len(_OFFSETS)
@@ -97,6 +98,16 @@ def _surroundings(summary: np.ndarray, column: int, stop: int, step: int) -> tup
     return near, highest, lowest
 
 
+@helper
+def _dullest(summary: np.ndarray, column: int, stop: int, least_db: Lanes) -> Lanes:
+    """Of the loud frames around. On a telephone none is dull, and there a faint frame may well be a voiced one."""
+    dullest = spread(-1)
+    for other in range(column - CONTEXT, column + CONTEXT + 1):
+        loud = load_within(summary, LOW_DB, other, LEAD, stop, least_db) > least_db
+        dullest = larger(where(loud, load_within(summary, DULLNESS, other, LEAD, stop, dullest), -1), dullest)
+    return dullest
+
+
 @kernel(MATRIX, MATRIX, MATRIX, INT, MATRIX)
 def _collect(winners: np.ndarray, summary: np.ndarray, power: np.ndarray, stop: int, inputs: np.ndarray) -> None:
     for column in range(0, winners.shape[1], LANES):
@@ -106,15 +117,11 @@ def _collect(winners: np.ndarray, summary: np.ndarray, power: np.ndarray, stop: 
         near_after, after, floor_after = _surroundings(summary, column, stop, 1)
         high_before = load_within(summary, HIGH_DB, column - 2, LEAD, stop, high)
         high_after = load_within(summary, HIGH_DB, column + 2, LEAD, stop, high)
-        # Telephone speech is dull nowhere, and its voicing has to be judged without the fundamental.
-        dullest = spread(-1)
-        for other in range(column - CONTEXT, column + CONTEXT):
-            dullest = larger(dullest, load_within(summary, DULLNESS, other, LEAD + 2, stop - 2, dullest))
         for row in range(_CENTRE + 1):
             store(inputs, row, column, load(winners, row, column))
         own = (
             sqrt(1 - best),
-            dullest,
+            _dullest(summary, column, stop, larger(before, after) - _LOUD_DB),
             smaller(octaves_from_mains(octave), 0.06),
             load(summary, DULLNESS, column),
             sqrt(larger(best - load(summary, MAINS, column), 0)),

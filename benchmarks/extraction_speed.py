@@ -1,0 +1,147 @@
+"""Time prosodykit and its peers side by side, on any corpus. For Linux.
+
+    python -m benchmarks.extraction_speed CORPUS
+
+Peers are timed on samples already in memory, after a warm-up, each in a process of its own. `extract` is timed as a
+whole process, from start-up to the written table. Everything runs on one core unless stated, and the quickest of
+three runs counts. Files are read from the page cache.
+"""
+
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from benchmarks.peers import FRONT_ENDS, OURS, PRAAT, RATE_HZ, TRACKERS
+from benchmarks.speed_corpora import FORMATS, ONE_FILE, build_corpora
+from prosodykit.corpus.audio import AUDIO_SUFFIXES, read_audio
+
+_RUNS = 3
+# A peer that needs longer than this for one pass is not run again.
+_PATIENCE_S = 3.0
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_s: float
+    wall_s: float
+    peak_mb: float
+
+
+def _apart(function: Callable, *arguments: Any) -> Any:
+    """In a new process. This one stays small, because a child's peak memory counts from its parent's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _time_peer(front_end: bool, name: str, corpus: Path, seconds: float) -> tuple[float, Cost]:
+    clips, audio_s = [], 0.0
+    for path in sorted(corpus.rglob("*")) if corpus.is_dir() else [corpus]:
+        if path.suffix.lower() in AUDIO_SUFFIXES and audio_s < seconds:
+            clips.append(read_audio(path, sample_rate=RATE_HZ, end_s=seconds)[0])
+            audio_s += len(clips[-1]) / RATE_HZ
+    run = (FRONT_ENDS if front_end else TRACKERS)[name]()
+    run(clips[0])
+    passes: list[tuple[float, float]] = []
+    while len(passes) < _RUNS and not (passes and passes[0][0] > _PATIENCE_S):
+        cpu_s, wall_s = time.process_time(), time.perf_counter()
+        for samples in clips:
+            run(samples)
+        passes.append((time.process_time() - cpu_s, time.perf_counter() - wall_s))
+    return audio_s, Cost(*min(passes), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+
+
+def compare(front_end: bool, corpus: Path, seconds: float) -> dict[str, float]:
+    """Print a table, and return each entrant's speed in times real time."""
+    title = "Pitch, intensity, formants" if front_end else "Pitch"
+    click.echo(f"\n{title:30}× real time  ours is    CPU s  peak MB")
+    speeds = {}
+    for name in FRONT_ENDS if front_end else TRACKERS:
+        audio_s, cost = _apart(_time_peer, front_end, name, corpus, seconds)
+        speeds[name] = audio_s / cost.cpu_s
+        click.echo(
+            f"  {name:28}{speeds[name]:11,.0f}{speeds[OURS] / speeds[name]:8.1f}×{cost.cpu_s:9.3f}{cost.peak_mb:9.0f}"
+        )
+    return speeds
+
+
+def _command(*arguments: str | Path, runs: int = _RUNS, **environment: str) -> Cost:
+    costs = []
+    for _ in range(runs):
+        with tempfile.TemporaryFile() as output:
+            wall_s = time.perf_counter()
+            command = [Path(sys.executable).with_name("prosodykit"), *arguments]
+            process = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | environment)
+            _, status, usage = os.wait4(process.pid, 0)
+            wall_s, process.returncode = time.perf_counter() - wall_s, os.waitstatus_to_exitcode(status)
+            if process.returncode:
+                output.seek(0)
+                raise click.ClickException(output.read().decode())
+        costs.append(Cost(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024))
+    return Cost(min(c.cpu_s for c in costs), min(c.wall_s for c in costs), max(c.peak_mb for c in costs))
+
+
+def time_extract(corpus: Path, hours: float, peers: dict[str, float], cores: list[int]) -> None:
+    fastest = max((name for name in peers if name != OURS), key=peers.__getitem__)
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch, "out.parquet")
+        corpora = _apart(build_corpora, corpus, Path(scratch), 3600 * hours)
+        one = corpora.pop(ONE_FILE)[0]
+        start_up = _command("extract", one, out)
+        first = _command("extract", one, out, runs=1, NUMBA_CACHE_DIR=f"{scratch}/kernels")
+        click.echo(f"\n{'Start-up':30}    CPU s   wall s  peak MB")
+        for name, cost in {
+            "--help": _command("--help"),
+            ONE_FILE: start_up,
+            "the same, compiling first": first,
+        }.items():
+            click.echo(f"  {name:28}{cost.cpu_s:9.2f}{cost.wall_s:9.2f}{cost.peak_mb:9.0f}")
+
+        click.echo(f"\nThe whole `extract` process, against {fastest}'s pitch, intensity and formants at 16 kHz")
+        click.echo(f"{'':30}× real time  ours is    CPU s  peak MB   wall s    hours")
+        costs = {}
+        for name, (folder, audio_s) in corpora.items():
+            cost = costs[name] = _command("extract", folder, out, "--jobs", "1")
+            click.echo(
+                f"  {name:28}{audio_s / cost.cpu_s:11,.0f}{audio_s / cost.cpu_s / peers[fastest]:8.1f}×"
+                f"{cost.cpu_s:9.2f}{cost.peak_mb:9.0f}{cost.wall_s:9.2f}{audio_s / 3600:9.2f}"
+            )
+        wav, flac = list(FORMATS)[:2]
+        for name in (wav, flac):
+            ratio = corpora[name][1] / (costs[name].cpu_s - start_up.cpu_s) / peers[PRAAT]
+            click.echo(f"Start-up aside, {name} takes 1/{ratio:.0f} of {PRAAT}'s CPU time.")
+        if len(cores) < 2:
+            click.echo("Only one core is available, so two are not timed.")
+            return
+        os.sched_setaffinity(0, cores[-2:])
+        two = _command("extract", corpora[wav][0], out, "--jobs", "2")
+        gain = (costs[wav].wall_s - start_up.wall_s) / (two.wall_s - start_up.wall_s)
+        click.echo(f"Start-up aside, two cores are {gain:.2f} times as quick as one ({two.wall_s:.2f} s in all).")
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, path_type=Path))
+@click.option("--seconds", default=120.0, show_default=True, help="How much of the corpus the peers analyse.")
+@click.option("--hours", default=3.0, show_default=True, help="How much audio `extract` gets, by repeating the corpus.")
+@click.option("--only", type=click.Choice(["pitch", "extract"]), help="Run one half of the benchmark.")
+def main(corpus: Path, seconds: float, hours: float, only: str | None) -> None:
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[-1:])
+    if only != "extract":
+        compare(False, corpus, seconds)
+    if only != "pitch":
+        time_extract(corpus, hours, compare(True, corpus, seconds), cores)
+
+
+if __name__ == "__main__":
+    main()
