@@ -1,6 +1,7 @@
 """Which files belong to one recording, and which recording a row of a list names."""
 
 import re
+import sys
 from collections.abc import Iterable
 
 from prosodykit.corpus.scan import File, fold, place, split_name
@@ -15,24 +16,21 @@ class Index:
     def __init__(self) -> None:
         self._folders: list[str] = []
         self._stems: list[str] = []
-        self._by_name: dict[tuple[str, str], list[int]] = {}
-        # Under each stem: every recording with it, at "", and those below a folder of each name.
-        self._by_part: dict[tuple[str, str], list[int]] = {}
-        self._parts: set[str] = set()
-        self._homes: set[str] = set()
+        # Under each folder, then stem.
+        self._by_folder: dict[str, dict[str, list[int]]] = {}
+        # Under each name of a folder at any depth, or "" for anywhere, then stem.
+        self._by_part: dict[str, dict[str, list[int]]] = {"": {}}
 
     def add(self, name: str) -> None:
-        folder, _, stem = name.rpartition("/")
+        folder, _, stem = map(sys.intern, name.rpartition("/"))
         number = len(self._folders)
         self._folders.append(folder)
         self._stems.append(stem)
-        self._homes.add(folder)
-        self._parts.update(place(folder))
-        key = fold(stem)
-        self._by_name.setdefault((folder, key), []).append(number)
+        key = sys.intern(fold(stem))
+        self._by_folder.setdefault(folder, {}).setdefault(key, []).append(number)
         for alias in (key, _MICROPHONE.sub("", key)) if "_mic" in key else (key,):
             for part in {"", *place(folder)}:
-                self._by_part.setdefault((part, alias), []).append(number)
+                self._by_part.setdefault(part, {}).setdefault(alias, []).append(number)
 
     def beside(self, file: File) -> list[int]:
         """The recordings that `file` may belong to: the one next to it, or else those in a parallel folder."""
@@ -40,7 +38,7 @@ class Index:
         if len(found) == 1 and self._folders[found[0]] == file.folder:
             return found
         # A file that lost its audio must not go to a namesake in some other speaker's folder.
-        if file.folder in self._homes and place(file.folder):
+        if file.folder in self._by_folder and place(file.folder):
             return [number for number in found if place(self._folders[number]) == place(file.folder)]
         return found
 
@@ -56,10 +54,10 @@ class Index:
 
     def _find(self, folder: str, stem: str) -> list[int]:
         key = fold(stem)
-        found = self._by_name.get((folder, key))
+        found = self._by_folder.get(folder, {}).get(key)
         if found is None:
-            wanted = self._parts.intersection(place(folder))
-            found = min((self._by_part.get((part, key), []) for part in ("", *wanted)), key=len)
+            wanted = {part for part in place(folder) if part in self._by_part}
+            found = min((self._by_part[part].get(key, []) for part in ("", *wanted)), key=len)
             found = [number for number in found if wanted.issubset(place(self._folders[number]))]
             if len(found) > 1 and place(folder):
                 found = _narrow(found, (place(self._folders[number]) == place(folder) for number in found))

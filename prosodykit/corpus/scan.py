@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import unicodedata
 from functools import lru_cache
 from pathlib import Path
@@ -59,7 +60,8 @@ def split_name(name: str) -> tuple[str, str]:
         elif not shorter or (f".{inner.lower()}" not in AUDIO_SUFFIXES and f"{inner}{suffix}" != "words.json"):
             break
         stem = shorter
-    return stem, suffix
+    # A large corpus repeats these a great many times.
+    return sys.intern(stem), sys.intern(suffix)
 
 
 def sorts_by_kind(folder_name: str) -> bool:

@@ -80,23 +80,36 @@ def _tree_spans(speakers: list[list[Word]], trees: list[str]) -> list[dict[tuple
     texts = ["".join(own) for own in spelled]
     edges = [{at: index for index, at in enumerate(accumulate(map(len, own), initial=0))} for own in spelled]
     cursors = [0] * len(speakers)
-    for tree in trees:
-        try:
-            wanted = "".join(spelling(leaf.word or "") for root in read_trees(tree) for leaf in spoken_leaves(root))
-        except ProsodyError:
-            continue  # counted among the trees that found no words
-        found = []
-        for speaker, (text, edge) in enumerate(zip(texts, edges, strict=True)):
-            at = text.find(wanted, cursors[speaker]) if wanted else -1
-            while at >= 0 and not (at in edge and at + len(wanted) in edge):
-                at = text.find(wanted, at + 1)
-            if at >= 0:
-                found.append((at > cursors[speaker], speakers[speaker][edge[at]].start_s, speaker, at))
-        if found:
-            *_, speaker, at = min(found)
-            cursors[speaker] = at + len(wanted)
-            spans[speaker][edges[speaker][at], edges[speaker][cursors[speaker]]] = tree
+
+    def find(wanted: str, speaker: int, stop: int | None = None) -> int:
+        at = texts[speaker].find(wanted, cursors[speaker], stop) if wanted else -1
+        while at >= 0 and not (at in edges[speaker] and at + len(wanted) in edges[speaker]):
+            at = texts[speaker].find(wanted, at + 1, stop)
+        return at
+
+    leaves = list(map(_tree_letters, trees))
+    for number, (tree, wanted) in enumerate(zip(trees, leaves, strict=True)):
+        found = [
+            (at > cursors[speaker], speakers[speaker][edges[speaker][at]].start_s, speaker, at)
+            for speaker in range(len(speakers))
+            if (at := find(wanted, speaker)) >= 0
+        ]
+        if not found:
+            continue
+        skips, _, speaker, at = min(found)
+        # A tree that misspells its own sentence may spell a much later one, and the trees between would be lost.
+        if skips and sum(find(later, speaker, at) >= 0 for later in leaves[number + 1 : number + 5]) >= 2:
+            continue
+        cursors[speaker] = at + len(wanted)
+        spans[speaker][edges[speaker][at], edges[speaker][cursors[speaker]]] = tree
     return spans
+
+
+def _tree_letters(tree: str) -> str:
+    try:
+        return "".join(spelling(leaf.word or "") for root in read_trees(tree) for leaf in spoken_leaves(root))
+    except ProsodyError:
+        return ""  # counted among the trees that found no words
 
 
 def _by_trees(words: list[Word], spans: dict[tuple[int, int], str]) -> list[Utterance]:

@@ -14,6 +14,9 @@ _EDGE_S = 0.03
 _SHORTEST_WORD_S = 0.13
 _SHORTEST_VOWEL_S = 0.04
 _LONGEST_CLIPPING_S = 0.15
+_LONGEST_CLOSURE_S = 0.1
+_HALF_FRAME_S = 0.005
+_ABOVE_FLOOR_DB = 10.0
 # Levels are relative to the louder of the words around the gap.
 _FAINTEST_PEAK_DB = -20.0
 _FAINTEST_FILL_DB = -7.0
@@ -39,11 +42,23 @@ class Sound:
 
     def holds_speech(self, channel: int | None, gaps: list[tuple[Word, Word]]) -> list[bool]:
         """Which gaps between words hold speech that the alignment lacks."""
+        wide = [index for index, (before, after) in enumerate(gaps) if after.start_s - before.end_s >= _SHORTEST_WORD_S]
+        spoken = np.zeros(len(gaps), bool)
+        if wide:
+            edges_s = [(before.start_s, before.end_s, after.start_s, after.end_s) for before, after in gaps]
+            spoken[wide] = _hold_words(self.frames(channel), *np.array(edges_s)[wide].T)
+        return spoken.tolist()
+
+    def unvoiced_stretches(self, channel: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """Where sound stands clear of the background, for whispered speech, which has no voicing to go by."""
         frames = self.frames(channel)
-        return [
-            after.start_s - before.end_s >= _SHORTEST_WORD_S and _holds_word(frames, before, after)
-            for before, after in gaps
-        ]
+        levels_db = np.nan_to_num(frames.intensity_db)
+        floor_db, peak_db = np.percentile(levels_db, [5, 99])
+        loud = frames.times_s[levels_db > max(floor_db + _ABOVE_FLOOR_DB, peak_db + _FAINTEST_PEAK_DB)]
+        starts_s = loud[np.diff(loud, prepend=-np.inf) > _LONGEST_CLOSURE_S] - _HALF_FRAME_S
+        ends_s = np.minimum(loud[np.diff(loud, append=np.inf) > _LONGEST_CLOSURE_S] + _HALF_FRAME_S, frames.duration_s)
+        long_enough = ends_s - starts_s >= _SHORTEST_WORD_S
+        return starts_s[long_enough], ends_s[long_enough]
 
     def match_channel(self, words: list[Word]) -> int | None:
         """The channel that is loud when these words are said and quiet otherwise, or None if none stands out.
@@ -72,20 +87,27 @@ class Sound:
         return float(10 * np.log10(np.average(power, weights=ends_s - starts_s) + _FLOOR_POWER))
 
 
-def _holds_word(frames: features.Frames, before: Word, after: Word) -> bool:
-    """Speech in the gap is a word if it outlasts a neighbour's clipped end, fills the gap, or stands alone."""
-    start_s, end_s = before.end_s + _EDGE_S, after.start_s - _EDGE_S
-    gap, *around = features.pool_words(
-        frames, [start_s, before.start_s, after.start_s], [end_s, before.end_s, after.end_s]
-    ).tolist()
-    voiced_s = gap[_VOICED] * (end_s - start_s)
-    loudest_db = float(np.fmax(around[0][_PEAK], around[1][_PEAK]))
-    if not (voiced_s >= _SHORTEST_VOWEL_S and gap[_PEAK] > loudest_db + _FAINTEST_PEAK_DB):
-        return False
-    if voiced_s >= _LONGEST_CLIPPING_S:
-        return True
+def _hold_words(
+    frames: features.Frames, first_s: np.ndarray, opens_s: np.ndarray, closes_s: np.ndarray, last_s: np.ndarray
+) -> np.ndarray:
+    """Speech in a gap is a word if it outlasts a neighbour's clipped end, fills the gap, or stands alone.
+
+    The word before each gap runs from `first_s` to `opens_s`, and the word after it from `closes_s` to `last_s`.
+    """
+    starts_s, ends_s = opens_s + _EDGE_S, closes_s - _EDGE_S
+    pooled = features.pool_words(
+        frames, np.concatenate([starts_s, first_s, closes_s]), np.concatenate([ends_s, opens_s, last_s])
+    )
+    gap, before, after = pooled.reshape(3, len(starts_s), -1)
+    voiced_s = gap[:, _VOICED] * (ends_s - starts_s)
+    peak_db = gap[:, _PEAK] - np.fmax(before[:, _PEAK], after[:, _PEAK])
+    has_vowel = (voiced_s >= _SHORTEST_VOWEL_S) & (peak_db > _FAINTEST_PEAK_DB)
+    if not has_vowel.any():
+        return has_vowel
     opening_s, speech_s, closing_s = features.speech_seconds(
-        frames, [before.end_s, start_s, end_s], [start_s, end_s, after.start_s]
-    ).tolist()
-    fills = speech_s > 0.8 * (end_s - start_s) and gap[_PEAK] > loudest_db + _FAINTEST_FILL_DB
-    return speech_s > _LONGEST_CLIPPING_S + _EDGE_S or fills or (speech_s > 0 and opening_s == closing_s == 0)
+        frames, np.concatenate([opens_s, starts_s, ends_s]), np.concatenate([starts_s, ends_s, closes_s])
+    ).reshape(3, -1)
+    outlasts = (voiced_s >= _LONGEST_CLIPPING_S) | (speech_s > _LONGEST_CLIPPING_S + _EDGE_S)
+    fills = (speech_s > 0.8 * (ends_s - starts_s)) & (peak_db > _FAINTEST_FILL_DB)
+    alone = (speech_s > 0) & (opening_s == 0) & (closing_s == 0)
+    return has_vowel & (outlasts | fills | alone)

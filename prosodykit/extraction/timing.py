@@ -208,6 +208,9 @@ def _from_audio(
         problems.append(Problem(NOT_ENGLISH, recording.path))
     starts_s, ends_s = features.find_segments(sound.frames(channel))
     if not len(starts_s):
+        starts_s, ends_s = sound.unvoiced_stretches(channel)
+        flags += ("unvoiced",)
+    if not len(starts_s):
         raise ProsodyError(
             f"{recording.path}: no speech was found in it. Check that it is not silent, or add an alignment."
         )

@@ -119,3 +119,10 @@ def test_audio_alone_gives_segments_and_keeps_foreign_text(tmp_path):
     assert table["pause_after_s"][0] == pytest.approx(0.3, abs=0.08)
     assert (table["text"][0], table["text"][-1]) == (None, "Der Lappen liegt auf dem Eisschrank.")
     assert "not English" in warned and "b.wav" in warned
+
+
+@pytest.mark.parametrize("gain", [0, 10])
+def test_silence_and_steady_noise_are_reported_not_segmented(corpus, gain):
+    write_audio(corpus / "empty room.wav", voice([], duration_s=2, gain=gain))
+    table, warned = extract(corpus)
+    assert "empty room.wav: no speech" in warned and None not in table["word"]

@@ -70,3 +70,8 @@ def test_a_transcript_that_does_not_fit_leaves_flagged_segments(clip):
     write(corpus / "a.txt", "This is not what she said, and it goes on for far longer than she did. " * 5)
     table, warned = extract(corpus)
     assert set(table["word"]) == {None} and table["flags"][0] == ["not_aligned"] and "a.flac" in warned
+
+
+def test_whispered_speech_is_kept_and_flagged(data):
+    table, warned = extract(data / "voice-quality/whisper.flac")
+    assert sum(table["duration_s"]) > 1 and table["flags"][0] == ["unvoiced"] and not warned

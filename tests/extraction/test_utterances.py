@@ -156,3 +156,9 @@ def test_values_are_relative_to_each_speakers_median(tmp_path):
     assert table["f0_rel_st"] == pytest.approx(expected, abs=0.3)
     assert [contour[2] for contour in table["f0_contour_st"]] == pytest.approx(expected, abs=0.6)
     assert table["energy_rel_db"] == pytest.approx([0] * 12, abs=1)
+
+
+def test_a_tree_does_not_jump_to_a_later_repeat_of_its_sentence(tmp_path):
+    write(tmp_path / "a.TextGrid", textgrid({"words": spaced("yeh one two yes")}))
+    write(tmp_path / "a.tree", "(X yes)\n(X one)\n(X two)\n(X yes)")
+    assert extract(tmp_path)[0]["tree"] == [None, "(X one)", "(X two)", "(X yes)"]
