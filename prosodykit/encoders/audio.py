@@ -111,8 +111,8 @@ def _pool(clip: Clip, encode: Callable[[np.ndarray], Sequence[Tensor]], layers: 
     totals: Any = 0.0
     for part in np.array_split(np.arange(len(samples)), -(-len(samples) // _WINDOW_SAMPLES)):
         hidden = encode(samples[part])
-        states = torch.stack([hidden[layer][0].float() for layer in layers], 1)
-        states = nn.functional.layer_norm(states, states.shape[-1:]).cpu().numpy()
+        chosen = torch.stack([hidden[layer][0].float() for layer in layers], 1)
+        states = nn.functional.layer_norm(chosen, chosen.shape[-1:]).cpu().numpy()
         frames_s = start_s + (part[0] + _FRAME_SAMPLES * np.arange(len(states))) / _RATE
         inside = (frames_s + _FRAME_SAMPLES / _RATE > clip.spans_s[:, :1]) & (frames_s <= clip.spans_s[:, 1:])
         counted = np.concatenate([states, np.ones_like(states[..., :1])], axis=-1)

@@ -35,5 +35,5 @@ class Bins:
         return cls(tuple(origins), tuple(steps))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        scaled = (values - np.float32(self.origins)) / np.float32(self.steps)
+        scaled = (values - np.array(self.origins, np.float32)) / np.array(self.steps, np.float32)
         return np.nan_to_num(np.rint(scaled).clip(0, BIN_COUNT - 1), nan=MISSING_BIN).astype(np.int16)

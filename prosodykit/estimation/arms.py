@@ -14,7 +14,9 @@ from prosodykit.encoders.devices import best_device
 from prosodykit.encoders.layers import DROPOUT_MASKS, Dropout
 from prosodykit.encoders.text import WordStates
 from prosodykit.encoders.words import WordBatch, WordDimensions
-from prosodykit.estimation.prosody import Prosody, control_donors, standardise
+from prosodykit.estimation.controls import control_donors
+from prosodykit.estimation.normalisation import standardise
+from prosodykit.estimation.prosody import Prosody
 from prosodykit.estimation.ragged import owners, packed_rows, padded_rows
 from prosodykit.estimation.text import Text
 
@@ -61,7 +63,7 @@ class Evidence:
         """The rows that give the control its values. Beside text they are other tokens of the same word, so that
         prosody gains nothing by revealing the word."""
         text = self.text if "T" in context else None
-        likenesses = [text.types, text.letter_counts] if text and text.matches_rows else []
+        likenesses = [text.on_rows(v, self.offsets) for v in (text.types, text.letter_counts)] if text else []
         return control_donors(self.offsets, training, likenesses, np.random.default_rng(seed))
 
 
@@ -79,6 +81,7 @@ class Batcher:
         bins = Bins.fit(values[rows], in_seconds.tolist())(values)
         self._bins = {False: bins, True: bins[evidence.donors(context, rows, seed)]}
         text = evidence.text if "T" in context else None
+        self._tokens: np.ndarray | None
         self._tokens, vocabulary = text.tokens(rows) if text else (None, 0)
         frozen = [text.states if text else None, evidence.audio_words if "A" in context else None]
         self._frozen = [states for states in frozen if states is not None]

@@ -35,7 +35,7 @@ class Design:
 
 
 def assign(groups: np.ndarray, strata: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each item's part, of `count`. Groups stay whole; largest first, each joins the part that lacks its strata most."""
+    """Each item's part, of `count`. Whole groups, largest first, join the part that most lacks their strata."""
     groups, strata = (np.unique(values, return_inverse=True)[1] for values in (groups, strata))
     tallies = np.zeros((groups.max() + 1, strata.max() + 1))
     np.add.at(tallies, (groups, strata), 1)

@@ -43,7 +43,9 @@ def choose_groups(words: Words, column: str | None) -> Grouping:
     count = len(np.unique(speakers))
     if count >= FOLDS:
         return Grouping("speaker", speakers)
-    reason = f"with {count} speaker{'s' * (count > 1)}, the result holds for {'these voices' if count > 1 else 'this voice'} only"
+    reason = "too few speakers to keep apart, so the result holds for " + (
+        "these voices" if count > 1 else "this voice"
+    )
     if len(np.unique(recordings)) >= FOLDS:
         return Grouping("recording", recordings, reason)
     in_time = np.lexsort((words.spans_s()[0], recordings))

@@ -19,15 +19,15 @@ from prosodykit.estimation.folds import Fold
 from prosodykit.estimation.grouping import is_constant_within
 from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.logistic import log_prior
-from prosodykit.estimation.members import Opinion, Trial, kernel, ridge, stepwise
+from prosodykit.estimation.members import Opinion, Trial
 from prosodykit.estimation.ragged import packed_rows
-from prosodykit.estimation.summaries import Block, Summaries
+from prosodykit.estimation.stages import Source, members, network, route
+from prosodykit.estimation.summaries import Summaries
 from prosodykit.estimation.training import Decisions, Task, predict, train
 
 MIN_NETWORK_ITEMS = 2000
 
-# A stage's name, and whether it read the control (None where it reads no prosody) -> its models' opinions
-Stages = dict[tuple[str, bool | None], list[Opinion]]
+Opinions = dict[Source, list[Opinion]]
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,20 @@ class LabelLearner:
     groups: np.ndarray
     effort: float
 
-    def fit(self, context: str, fold: Fold, seed: int, tick: Callable[[float], None]) -> Stages:
+    def fit(self, context: str, fold: Fold, seed: int, tick: Callable[[float], None]) -> Opinions:
         trial = self._trial(fold)
-        stages: Stages = {}
-        planned = self._plan(context, Summaries(self.evidence, self.labels, fold.train), seed)
+        opinions: Opinions = {}
+        planned = members(Summaries(self.evidence, self.labels, fold.train), context, seed)
         share = 0.5 if self._wants_network(context, fold) else 1.0
-        for key, model, blocks in planned:
-            stages.setdefault(key, []).append(model(trial, blocks))
+        for source, model, blocks in planned:
+            opinions.setdefault(source, []).append(model(trial, blocks))
             tick(share / len(planned))
         if share < 1:
-            stages |= self._networks(context, fold, trial, seed, lambda done: tick(done * (1 - share)))
-        return stages
+            opinions |= self._networks(context, fold, trial, seed, lambda done: tick(done * (1 - share)))
+        return opinions
 
-    def score(self, fold: Fold, fitted: dict[str, Stages]) -> dict[str, Scores]:
-        stages = {key: opinions for part in fitted.values() for key, opinions in part.items()}
+    def score(self, fold: Fold, fitted: dict[str, Opinions]) -> dict[str, Scores]:
+        offered = {source: opinions for part in fitted.values() for source, opinions in part.items()}
         trial, classes, count = self._trial(fold), self.labels.classes, len(self.labels.names)
         priors = [np.tile(log_prior(trial.classes[fit], count)[:, None], len(dev)) for fit, dev in trial.inner]
         panel = Panel(classes[trial.dev], self.groups[trial.dev], np.hstack(priors))
@@ -69,70 +69,13 @@ class LabelLearner:
         for context in fitted:
             for arm, is_control in zip(PAIRS[context], (True, False), strict=True):
                 opinion = silent
-                for keys in self._route(context, is_control):
-                    if newcomers := [newcomer for key in keys for newcomer in stages.get(key, [])]:
+                for stage in route(self.evidence, context, is_control):
+                    if newcomers := [newcomer for source in stage for newcomer in offered.get(source, [])]:
                         # A network has seen all but the first development set, so only that one may judge it.
                         judged = newcomers[0].dev.shape[1]
                         opinion = improve(Opinion(opinion.dev[:, :judged], opinion.test), newcomers, panel.head(judged))
                 arms[arm] = scores(opinion)
         return arms
-
-    def _route(self, context: str, is_control: bool) -> list[list[tuple[str, bool | None]]]:
-        """The stages that an arm passes through."""
-        text = self.evidence.text
-        if context == "A" and self.labels.rows is None:
-            return [[("A", None)]]
-        if "T" not in context:
-            audio: list[tuple[str, bool | None]] = [("A", None)] if context else []
-            return [
-                [("N", None)],
-                audio,
-                [("P", is_control)],
-                [(f"network {c}", is_control) for c in sorted({"", context})],
-            ]
-        assert text is not None
-        # Beside text, the control is prosody from other tokens of the same words. Segments are not words, so their
-        # text arm gets neither a control nor their number.
-        alone = ("P like the words", True) if is_control else ("P", False)
-        shape: list[tuple[str, bool | None]] = [("N", None)] if text.matches_rows else []
-        route = [shape, [("T", None)], [alone, ("P,T", is_control)]]
-        if "A" in context:
-            route.append([("A", None), ("A,P,T", is_control)])
-        networks = sorted({"", "T", context}) if text.matches_rows or not is_control else []
-        return [*route, [(f"network {c}", is_control) for c in networks]]
-
-    def _plan(
-        self, context: str, summaries: Summaries, seed: int
-    ) -> list[tuple[tuple[str, bool | None], Callable[[Trial, list[Block]], Opinion], list[Block]]]:
-        """The shallow models that belong to `context`: each one's stage, kind and columns."""
-        evidence, text = self.evidence, self.evidence.text
-        shape = summaries.shape(evidence.offsets)
-        plan: list[tuple[tuple[str, bool | None], Callable[[Trial, list[Block]], Opinion], list[Block]]] = []
-        if context == "A":
-            return [(("A", None), ridge, [layer]) for layer in summaries.audio()]
-        prosody = {False: [shape, summaries.prosody(None)], True: []}
-        if not context or (text and text.matches_rows):
-            prosody[True] = [shape, summaries.prosody(evidence.donors(context, summaries.training_rows, seed))]
-        if not context:
-            plan += [(("N", None), model, [shape]) for model in (ridge, stepwise)]
-            return plan + [(("P", c), model, prosody[c]) for c in prosody for model in (ridge, kernel, stepwise)]
-        assert text is not None
-        length, words = summaries.shape(text.offsets), summaries.words(text)
-        meaning = summaries.states(text.states, text.offsets) if text.states else words
-        if context == "A,T":
-            layers = summaries.audio()
-            return [(("A,P,T", c), ridge, [*prosody[c], meaning, layers[len(layers) // 2]]) for c in prosody]
-        plan += [(("T", None), ridge, [length, block]) for block in dict.fromkeys([words, meaning])]
-        plan.append((("T", None), stepwise, [length, words]))
-        for is_control, blocks in prosody.items():
-            if blocks:
-                plan += [
-                    (("P,T", is_control), ridge, [*blocks, meaning]),
-                    (("P,T", is_control), stepwise, [*blocks, words]),
-                ]
-        if prosody[True]:
-            plan += [(("P like the words", True), model, prosody[True]) for model in (ridge, kernel, stepwise)]
-        return plan
 
     def _trial(self, fold: Fold) -> Trial:
         return Trial.of(fold, self.labels.classes, len(self.labels.names))
@@ -146,7 +89,7 @@ class LabelLearner:
         has_text = "T" not in context or (evidence.text is not None and evidence.text.matches_rows)
         return examples >= MIN_NETWORK_ITEMS and has_text and ("A" not in context or evidence.audio_words is not None)
 
-    def _networks(self, context: str, fold: Fold, trial: Trial, seed: int, tick: Callable[[float], None]) -> Stages:
+    def _networks(self, context: str, fold: Fold, trial: Trial, seed: int, tick: Callable[[float], None]) -> Opinions:
         labels, offsets, count = self.labels, self.evidence.offsets, len(self.labels.names)
         fit, dev = fold.inner[0][0], trial.pool[trial.inner[0][1]]
         batcher = Batcher(self.evidence, context, np.unique(labels.utterances[fit]), seed)
@@ -170,8 +113,6 @@ class LabelLearner:
         fit_on, stop_on = np.unique(labels.utterances[fit]), np.unique(labels.utterances[dev])
         model = train(task, fit_on, stop_on, effort=self.effort * 0.4, seed=seed, tick=tick)
         return {
-            (f"network {context}", is_control): [
-                Opinion(*(shifts(model, items, is_control) for items in (dev, fold.test)))
-            ]
+            network(context, is_control): [Opinion(*(shifts(model, items, is_control) for items in (dev, fold.test)))]
             for is_control in (False, True)
         }

@@ -111,7 +111,7 @@ def check_classes(labels: Labels, target: str) -> None:
 
 
 def without_lone_classes(labels: Labels, groups: np.ndarray, group_name: str, ledger: Ledger) -> Labels:
-    """A class that one group holds is never in training when it is tested. A rare one goes; a common one is an error."""
+    """A class that one group holds is never in training when it is tested. A rare one goes; any other is an error."""
     pairs = np.unique(np.stack([labels.classes, groups[labels.utterances]]), axis=1)
     lone = np.bincount(pairs[0]) == 1
     dropped = lone[labels.classes]

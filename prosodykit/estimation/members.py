@@ -15,7 +15,6 @@ _MAX_ITEMS = 20_000
 _MAX_STEPWISE_VALUES = 2_000_000
 _PENALTIES = 4.0 ** -np.arange(-1, 7)
 _CHUNK_ITEMS = 8192
-_LANDMARKS = 500
 
 
 @dataclass(frozen=True)
@@ -92,16 +91,6 @@ def ridge(trial: Trial, blocks: Sequence[Block]) -> Opinion:
         models, best_loss, best_penalty, best_dev = fitted, loss, penalty, np.hstack([shift for *_, shift in devs])
     final = fit_logistic(columns, trial.classes, trial.count, best_penalty, models[0])
     return Opinion(best_dev, trial.on_test(lambda items: final.evidence(columns_of(items))))
-
-
-def kernel(trial: Trial, blocks: Sequence[Block]) -> Opinion:
-    """`ridge` in the space of a Gaussian kernel (by Nyström's method), for smooth effects that are not linear."""
-    from sklearn.kernel_approximation import Nystroem
-
-    columns, columns_of = _joined(blocks, trial.pool)
-    width = 2 * columns.var(0).sum() + 1e-6
-    space = Nystroem(gamma=float(1 / width), n_components=min(_LANDMARKS, len(columns)), random_state=0).fit(columns)
-    return ridge(trial, [lambda items: space.transform(columns_of(items)).astype(np.float32)])
 
 
 def stepwise(trial: Trial, blocks: Sequence[Block]) -> Opinion:

@@ -1,4 +1,4 @@
-"""P: the chosen features as a matrix with one row a word, its normalisation, and its controls. NaN is unknown."""
+"""P: the chosen features as a matrix with one row a word. NaN is unknown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prosodykit.errors import ProsodyError, unknown_choice
-from prosodykit.estimation.ragged import is_last, positions
+from prosodykit.estimation.ragged import is_last
 from prosodykit.estimation.words import Words
 from prosodykit.table import SCHEMA
-
-MIN_ITEMS_TO_NORMALISE = 10
 
 FEATURES = {
     "pause": ("pause_after_s",),
@@ -119,58 +117,3 @@ def unmeasured(prosody: Prosody, words: Words) -> np.ndarray:
         known = np.logical_or.reduceat(~np.isnan(prosody.only(feature).values).all(1), words.offsets[:-1])
         missing |= ~known & ((words.lengths > 1) | (feature != "pause"))
     return missing
-
-
-def standardise(values: np.ndarray, speakers: np.ndarray | None, training: np.ndarray) -> np.ndarray:
-    """Columns with mean 0 and variance 1, within each speaker where `speakers` is given.
-
-    The moments come from the `training` rows. A speaker with too few of those uses all their own rows, which needs
-    no label; one with too few rows in all uses everyone's.
-    """
-    centre, spread = _moments(values[training])
-    result = (values - centre) / np.where(spread > 0, spread, 1)
-    if speakers is None:
-        return result
-    order = np.argsort(speakers, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(speakers[order])) + 1):
-        trained = rows[training[rows]]
-        if len(rows) >= MIN_ITEMS_TO_NORMALISE:
-            centre, spread = _moments(result[trained if len(trained) >= MIN_ITEMS_TO_NORMALISE else rows])
-            # A column that hardly varies for this speaker must not be blown up to the size of the others.
-            result[rows] = (result[rows] - centre) / np.maximum(spread, 0.1)
-    return result
-
-
-def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = np.maximum((~np.isnan(values)).sum(0), 1)
-    centre = (np.nansum(values, 0, dtype=np.float64) / count).astype(np.float32)
-    spread = np.sqrt(np.nansum((values - centre) ** 2, 0, dtype=np.float64) / count).astype(np.float32)
-    return centre, np.where(spread > 1e-6 * np.abs(centre), spread, 0)
-
-
-def control_donors(
-    offsets: np.ndarray, training: np.ndarray, likenesses: Sequence[np.ndarray], rng: np.random.Generator
-) -> np.ndarray:
-    """For each word, a random `training` word of another utterance whose prosody stands in for its own.
-
-    The donor shares the word's value in the first of `likenesses` that can be met. It ends its utterance exactly
-    when the word does, so the control has the real prosody's shape.
-    """
-    last = is_last(offsets)
-    rows = np.arange(len(last))
-    utterance_start = rows - positions(offsets)
-    utterance_end = np.repeat(offsets[1:], np.diff(offsets))
-    donors = np.full(len(last), -1)
-    for likeness in [*likenesses, np.zeros_like(rows)]:
-        # Sorted by kind and then row, the word's own utterance is one run inside its kind, and the draw skips it.
-        kind = (2 * likeness.astype(np.int64) + last) * (len(rows) + 1)
-        pool = np.sort((kind + rows)[training])
-        low, own, after, high = (
-            np.searchsorted(pool, kind + at) for at in (0, utterance_start, utterance_end, len(rows))
-        )
-        count = (high - low) - (after - own)
-        drawn = low + (rng.random(len(rows)) * count).astype(np.int64)
-        drawn += np.where(drawn >= own, after - own, 0)
-        found = (donors < 0) & (count > 0)
-        donors[found] = pool[drawn[found]] % (len(rows) + 1)
-    return np.where(donors < 0, rng.choice(rows[training], len(rows)), donors)

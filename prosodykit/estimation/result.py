@@ -90,7 +90,7 @@ class Result(Part):
 def summarise(part: Part, target: str, features: list[str], unit: str) -> str:
     """One plain sentence on what was found."""
     subject = "Prosody" if features in ([], ["all"]) else f"Prosody ({', '.join(features)})"
-    clauses = []
+    clauses: list[str] = []
     for key, beyond in (("Y;P|N", " beyond length"), ("Y;P", ""), ("Y;P|T", " beyond the text")):
         found = part.information.get(key)
         if found is None or (key == "Y;P" and clauses):

@@ -84,7 +84,7 @@ class Losses:
             high=float((mean + reach) / scale),
             p=float(2 * stats.t.sf(abs(mean) / error, freedom)),
             share=float(mean / total) if total > 0 else None,
-            wilcoxon_p=(float(stats.wilcoxon(values).pvalue) if values.any() else 1.0) if paired else None,
+            wilcoxon_p=_signed_rank_p(values) if paired else None,
         )
 
 
@@ -101,6 +101,12 @@ def _clustered(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     sizes = np.bincount(groups)
     shifts = np.bincount(groups, values - values.mean()) / np.maximum(len(values) - sizes, 1)
     return float((shifts**2).sum()), max(len(values) ** 2 / float((sizes**2).sum()) - 1, 1.0)
+
+
+def _signed_rank_p(differences: np.ndarray) -> float:
+    # Ranks ignore size, so rounding error must not count as a difference.
+    differences = differences.round(6)
+    return float(stats.wilcoxon(differences).pvalue) if differences.any() else 1.0
 
 
 def plug_in_entropy(classes: np.ndarray, unit: str) -> float:

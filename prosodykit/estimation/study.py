@@ -22,8 +22,9 @@ from prosodykit.estimation.grouping import (
 from prosodykit.estimation.label_learner import LabelLearner
 from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.ledger import Ledger
+from prosodykit.estimation.normalisation import MIN_ITEMS_TO_NORMALISE
 from prosodykit.estimation.options import Options
-from prosodykit.estimation.prosody import MIN_ITEMS_TO_NORMALISE, read_prosody, unmeasured
+from prosodykit.estimation.prosody import read_prosody, unmeasured
 from prosodykit.estimation.text import read_text, sentences
 from prosodykit.estimation.tree_learner import TreeLearner
 from prosodykit.estimation.tree_targets import origin_note, read_trees
@@ -146,8 +147,8 @@ def _labelled(words: Words, options: Options, ledger: Ledger) -> tuple[Words, La
         for name, codes in wider.items():
             if name != grouping.column and is_constant_within(labels.classes, codes[labels.utterances]):
                 raise ProsodyError(
-                    f"'{target}' never varies within a {name}, and there are fewer than {FOLDS} of those, so it cannot "
-                    f"be told from the {name}'s identity. Add {name}s; or, to measure just that, give --group utterance."
+                    f"'{target}' never varies within a {name}, and with fewer than {FOLDS} {name}s it cannot be told "
+                    f"from the {name}'s identity. Add {name}s, or give --group utterance to measure that identity."
                 )
     return words, label_targets.without_lone_classes(labels, grouping.codes, grouping.column, ledger), grouping
 

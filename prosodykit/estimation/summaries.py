@@ -9,7 +9,7 @@ from scipy import sparse
 from prosodykit.encoders.text import WordStates
 from prosodykit.estimation.arms import Evidence
 from prosodykit.estimation.label_targets import Labels
-from prosodykit.estimation.prosody import standardise
+from prosodykit.estimation.normalisation import standardise
 from prosodykit.estimation.ragged import is_last, owners, packed_rows, positions
 from prosodykit.estimation.text import Text
 
@@ -80,12 +80,16 @@ class Summaries:
 
         return block
 
-    def prosody(self, donors: np.ndarray | None) -> Block:
-        """P, or with `donors` its control: an utterance's functionals, or a word beside its neighbours."""
+    def prosody(self, donors: np.ndarray | None = None, hidden: np.ndarray | None = None) -> Block:
+        """P: an utterance's functionals, or a word beside its neighbours. With `donors` it is the control, which
+        shows nothing of the `hidden` utterances."""
         evidence, rows = self.evidence, self.labels.rows
         values = evidence.prosody.compressed() if donors is None else evidence.prosody.compressed()[donors]
         if rows is None:
-            return self._standardised(functionals(values, evidence.offsets)[self.labels.utterances]).__getitem__
+            summary = functionals(values, evidence.offsets)
+            if hidden is not None:
+                summary[hidden] = np.nan
+            return self._standardised(summary[self.labels.utterances]).__getitem__
         owner = owners(evidence.offsets)
         speakers = None if evidence.speakers is None else evidence.speakers[owner]
         scaled = _bounded(standardise(values, speakers, self.training_rows))

@@ -23,7 +23,17 @@ class Text:
     suffixes: np.ndarray
     letter_counts: np.ndarray
     states: WordStates | None
-    matches_rows: bool
+    has_words: np.ndarray  # [utterances] whether its rows are these words
+
+    @property
+    def matches_rows(self) -> bool:
+        return bool(self.has_words.all())
+
+    def on_rows(self, values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Per-word `values` moved to the table's rows. Segments get a value of their own."""
+        moved = np.full(offsets[-1], values.max() + 1)
+        moved[np.repeat(self.has_words, np.diff(offsets))] = values[np.repeat(self.has_words, np.diff(self.offsets))]
+        return moved
 
     def tokens(self, training: np.ndarray, min_count: int = 2) -> tuple[np.ndarray, int]:
         """[words, 2] ids of each word and its ending among those of the `training` words, or 0; and the id count."""
@@ -61,5 +71,5 @@ def read_text(words: Words, model: str, progress: Progress) -> Text:
         suffixes=np.unique([word[-_SUFFIX_LETTERS:] for word in vocabulary], return_inverse=True)[1][types],
         letter_counts=np.array([len(word) for word in vocabulary])[types],
         states=None if model == "scratch" else text_states(utterances, model, progress=progress),
-        matches_rows=None not in words.spoken,
+        has_words=np.array([spoken is not None for spoken in words.spoken]),
     )

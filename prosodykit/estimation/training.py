@@ -61,7 +61,8 @@ def train(
         torch.default_generator.manual_seed(seed)
         model = task.build().to(best_device())
     average = copy.deepcopy(model)
-    weights, averaged = list(model.parameters()), list(average.parameters())
+    weights: list[Tensor] = list(model.parameters())
+    averaged: list[Tensor] = list(average.parameters())
     optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
     stream = _endless(fit, task.lengths, batch_words, rng)
     best, best_loss, best_step = average.state_dict(), math.inf, 0

@@ -27,18 +27,19 @@ def read_trees(
     their labels would differ.
     """
     words = ledger.leave_out(words, np.array([s is None for s in words.spoken]), "with no transcribed words for a tree")
-    has_tree = np.array([bool(tree) for tree in words.first("tree").to_pylist()])
-    if parser is None and has_tree.any():
-        if has_tree.mean() < 0.9:
+    trees = words.first("tree").to_pylist()
+    if parser is None and any(trees):
+        origins = zip(trees, words.first("tree_source").to_pylist(), strict=True)
+        sources = sorted({source or "file" for tree, source in origins if tree})
+        if sum(map(bool, trees)) < 0.9 * len(trees):
             ledger.notes.append("Many utterances have no tree in the table. --parser en_core_web_sm parses them all.")
-        words = ledger.leave_out(words, ~has_tree, "with no tree")
-        trees = words.first("tree").to_pylist()
-        sources = sorted({source or "file" for source in words.first("tree_source").to_pylist()})
     else:
         from prosodykit.corpus.parsing import parse_texts
 
         trees, source = parse_texts(_punctuated(words), parser=parser, progress=progress)
         sources = [source]
+    words = ledger.leave_out(words, np.array([not tree for tree in trees]), "with no tree")
+    trees = list(filter(None, trees))
     mismatches: dict[int, str] = {}
 
     def matched() -> Iterator[Tree]:

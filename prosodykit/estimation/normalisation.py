@@ -1,0 +1,50 @@
+"""Standardising columns, over all speakers or within each. NaN is unknown, and stays so."""
+
+import numpy as np
+from scipy import sparse
+
+MIN_ITEMS_TO_NORMALISE = 10
+
+_MIN_SPEAKERS_TO_POOL = 4
+# A column that hardly varies for one speaker must not be blown up to the size of the others.
+_MIN_VARIANCE = 0.01
+
+
+def standardise(values: np.ndarray, speakers: np.ndarray | None, training: np.ndarray) -> np.ndarray:
+    """Columns with mean 0 and variance 1, within each speaker where `speakers` is given.
+
+    The moments come from the `training` rows. A speaker with too few of those uses all their own rows, which needs
+    no label; one with too few rows in all uses everyone's.
+    """
+    trained = values[training]
+    count = np.maximum((~np.isnan(trained)).sum(0), 1)
+    centre = np.nansum(trained, 0, dtype=np.float64) / count
+    spread = np.sqrt(np.nansum((trained - centre) ** 2, 0) / count)
+    spread = np.where(spread > 1e-6 * np.abs(centre), spread, 1)
+    scaled = (values - centre.astype(np.float32)) / spread.astype(np.float32)
+    if speakers is None:
+        return scaled
+    speakers = np.unique(speakers, return_inverse=True)[1]
+    is_trained = np.bincount(speakers, training) >= MIN_ITEMS_TO_NORMALISE
+    is_new = ~is_trained & (np.bincount(speakers) >= MIN_ITEMS_TO_NORMALISE)
+    counted = training & is_trained[speakers] | is_new[speakers]
+    members = sparse.csr_array((counted.astype(np.float32), (speakers, np.arange(len(speakers)))))
+    scaled -= _speaker_means(scaled, members, is_trained, 0.0)[speakers]
+    return scaled / np.sqrt(np.maximum(_speaker_means(scaled**2, members, is_trained, 1.0), _MIN_VARIANCE))[speakers]
+
+
+def _speaker_means(values: np.ndarray, members: sparse.csr_array, is_trained: np.ndarray, default: float) -> np.ndarray:
+    """[speakers, columns]: each one's mean, drawn towards the common one by the share of it that is sampling noise.
+
+    Subtracting a noisy mean would add noise to the feature, and cost information where speakers do not differ.
+    """
+    counts, sums, squares = (members @ np.nan_to_num(part) for part in (~np.isnan(values), values, values**2))
+    divisor = np.maximum(counts, 1)
+    means = np.where(counts > 0, sums / divisor, default)
+    if is_trained.sum() < _MIN_SPEAKERS_TO_POOL:
+        return means.astype(np.float32)
+    within = (squares - sums * means)[is_trained].sum(0) / np.maximum((divisor - 1)[is_trained].sum(0), 1)
+    noise = np.maximum(within, 0) / divisor
+    between = np.maximum(means[is_trained].var(0, ddof=1) - noise[is_trained].mean(0), 0)
+    common = means[is_trained].mean(0)
+    return (common + (means - common) * (counts > 0) * between / (between + noise + 1e-12)).astype(np.float32)
