@@ -4,7 +4,7 @@
 
 Peers are timed on samples already in memory, after a warm-up, each in a process of its own. `extract` is timed as a
 whole process, from start-up to the written table. Everything runs on one core unless stated, and the quickest of
-three runs counts. Files are read from the page cache.
+several runs counts. Files are read from the page cache.
 """
 
 import multiprocessing
@@ -27,8 +27,8 @@ from benchmarks.speed_corpora import FORMATS, ONE_FILE, build_corpora
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, read_audio
 
 _RUNS = 3
-# A peer that needs longer than this for one pass is not run again.
-_PATIENCE_S = 3.0
+# An entrant repeats its pass for at least this long, and a slow one stops early.
+_LEAST_S, _PATIENCE_S = 0.5, 3.0
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _time_peer(front_end: bool, name: str, corpus: Path, seconds: float) -> tupl
     run = (FRONT_ENDS if front_end else TRACKERS)[name]()
     run(clips[0])
     passes: list[tuple[float, float]] = []
-    while len(passes) < _RUNS and not (passes and passes[0][0] > _PATIENCE_S):
+    while (spent_s := sum(cpu_s for cpu_s, _ in passes)) < _LEAST_S or (len(passes) < _RUNS and spent_s < _PATIENCE_S):
         cpu_s, wall_s = time.process_time(), time.perf_counter()
         for samples in clips:
             run(samples)
