@@ -3,6 +3,7 @@
 python -m benchmarks.validity accuracy
 python -m benchmarks.validity coverage
 python -m benchmarks.validity bare-words TABLE
+python -m benchmarks.validity noise TABLE
 python -m benchmarks.validity published FILE
 """
 
@@ -11,6 +12,7 @@ from functools import partial
 import click
 import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 from sklearn.feature_selection import mutual_info_classif
 
 import prosodykit
@@ -88,6 +90,23 @@ def bare_words(table: str, **options) -> None:
     words = pl.read_parquet(table).drop("text", "punctuation", "tree", "tree_source")
     words = words.with_columns(pl.col("word").str.to_lowercase().str.replace_all(r"[^\w'-]", ""))
     print_estimate(prosodykit.estimate(words, target="syntax", unit="nats", **options))
+
+
+@main.command()
+@click.argument("table")
+@click.option("--text-model", default="scratch", show_default=True)
+@click.option("--seed", default=0, show_default=True, help="Of the first run.")
+@click.option("--repeats", default=4, show_default=True)
+def noise(table: str, text_model: str, seed: int, repeats: int) -> None:
+    """Estimate syntax from a column of random numbers. About 1 in 20 intervals should miss 0."""
+    words = pq.read_table(table)
+    for run in range(seed, seed + repeats):
+        noisy = words.append_column("noise", [np.random.default_rng(run).normal(size=len(words))])
+        result = prosodykit.estimate(noisy, feature="noise", target="syntax", text_model=text_model, seed=run)
+        for key in filter(result.information.__contains__, ("Y;P|N", "Y;P|T")):
+            found = result.information[key]
+            verdict = "covers 0" if found.low <= 0 <= found.high else "MISSES 0"
+            print(f"seed {run} I({key}) {found.value:7.4f} ({found.low:.4f} to {found.high:.4f}) {verdict}", flush=True)
 
 
 @main.command()

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from prosodykit.errors import ProsodyError
 
@@ -14,6 +15,8 @@ _ESCAPE = re.compile(r"-[LR][RSC]B-", re.IGNORECASE)
 _NOT_LETTER = re.compile(r"[\W_]+")
 _FUNCTION_TAGS = re.compile(r"(?<=\w)[-=][A-Z0-9=-]+$")
 _WRAPPERS = frozenset({"", "ROOT", "TOP", "S1", "VROOT"})
+# Some parsers restore the verb in a contraction: "can n't" for "can't".
+_STEMS_BEFORE_NT = {"can": "ca", "will": "wo", "shall": "sha"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +28,12 @@ class Tree:
     word: str | None = None
 
     def leaves(self) -> Iterator["Tree"]:
-        if self.word is not None:
-            yield self
-        for child in self.children:
-            yield from child.leaves()
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            if node.word is not None:
+                yield node
+            pending += reversed(node.children)
 
     def __str__(self) -> str:
         if self.word is None:
@@ -43,6 +48,9 @@ def _escape(text: str) -> str:
 def letters(text: str) -> str:
     """What two spellings of a word must share to match: letters and digits, without case or accents."""
     return _NOT_LETTER.sub("", unicodedata.normalize("NFKD", _ESCAPE.sub("", text)).casefold())
+
+
+_word_letters = lru_cache(maxsize=1 << 16)(letters)
 
 
 def read_trees(text: str) -> list[Tree]:
@@ -104,8 +112,11 @@ def _unwrap(tree: Tree) -> list[Tree]:
 
 def _assign_words(leaves: list[Tree], words: Sequence[str]) -> dict[int, list[str]]:
     """For each leaf, by identity, the words that start in it."""
-    spelled = [letters(leaf.word or "") for leaf in leaves]
-    spoken = [letters(word) for word in words]
+    spelled = [_word_letters(leaf.word) for leaf in leaves]
+    spelled = [
+        _STEMS_BEFORE_NT.get(a, a) if b == "nt" else a for a, b in zip(spelled, [*spelled[1:], ""], strict=False)
+    ]
+    spoken = [_word_letters(word) for word in words]
     if "".join(spelled) != "".join(spoken) or not words:
         shown = " ".join(leaf.word or "" for leaf in leaves)
         raise ProsodyError(f'the tree spells "{shown[:200]}", but the words are "{" ".join(words)[:200]}"')

@@ -16,7 +16,7 @@ from prosodykit.estimation.breakdown import break_down, part_codes
 from prosodykit.estimation.fitting import cross_fit
 from prosodykit.estimation.folds import SCRIPTED_WORDS
 from prosodykit.estimation.ledger import Ledger
-from prosodykit.estimation.options import Options
+from prosodykit.estimation.options import DERIVED_TARGETS, Options
 from prosodykit.estimation.prosody import resolve_features
 from prosodykit.estimation.result import Part, Result, summarise
 from prosodykit.estimation.statistics import ARMS, Losses, nats_per, plug_in_entropy
@@ -75,19 +75,19 @@ def estimate(
     """
     source = Source.open(table)
     options = Options(
-        features=resolve_features(feature, source.schema),
-        target=target,
+        features=resolve_features(feature, source),
+        target=source.spelled(target, DERIVED_TARGETS),
         text_model=None if text_model == "none" else text_model,
         audio_model=audio_model or (DEFAULT_AUDIO_MODEL if audio else None),
         parser=parser,
-        group=group,
-        split=split,
+        group=group and source.spelled(group),
+        split=split and source.spelled(split),
         folds=folds,
         normalise=normalise,
         min_duration_s=min_duration_s,
         balance=balance,
         compare=compare,
-        by=by,
+        by=by and source.spelled(by),
         match_lengths=match_lengths,
         effort=effort,
         unit=unit,
@@ -110,7 +110,8 @@ def _run(study: Study, options: Options, ledger: Ledger, progress: Progress) -> 
         scores = cross_fit(study.learner(evidence), study.folds, options.seed, step, progress)
         scores = {arm: scores[arm] for arm in ARMS if arm in scores}
         arms = {arm: score.losses for arm, score in scores.items()}
-        return Losses(arms, study.design.groups[tested], study.design.scripts[tested]), scores
+        networks = len(study.folds) if options.is_tree else 0
+        return Losses(arms, study.design.groups[tested], study.design.scripts[tested], networks), scores
 
     losses, scores = fit(study.evidence, "Fitting")
     alone = {}
@@ -148,7 +149,7 @@ def _run(study: Study, options: Options, ledger: Ledger, progress: Progress) -> 
         notes=ledger.notes,
         by=by,
         each_feature={name: Part.of(each, unit) for name, each in alone.items()},
-        overlap=losses.mean(summed - losses.contrast("Y;P|N"), unit) if alone else None,
+        overlap=losses.mean(summed - losses.contrast("Y;P|N"), ["Y|P"], unit) if alone else None,
         settings={**asdict(options), "version": __version__, "device": best_device().type},
         losses=pa.table(per_item, metadata={"unit": unit}).take(np.argsort(rows)),
     )

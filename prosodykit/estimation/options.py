@@ -11,6 +11,8 @@ from prosodykit.estimation.statistics import nats_per
 from prosodykit.estimation.tree_targets import TREE_COLUMNS, TREE_TARGETS
 from prosodykit.table import SCHEMA
 
+DERIVED_TARGETS = (*TREE_TARGETS, "question", "punctuation")
+
 _NORMALISATIONS = ("speaker", "none")
 
 
@@ -43,7 +45,7 @@ class Options:
     def check(self, schema: pa.Schema) -> None:
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
         labels = [name for name in flat if name not in SCHEMA.names]
-        targets = [*TREE_TARGETS, "question", "punctuation", *labels]
+        targets = [*DERIVED_TARGETS, *labels]
         if self.target not in [*targets, *flat]:
             raise unknown_choice("target or label column", self.target, targets)
         columns = [name for name in ("speaker", "recording", "utterance") if name in flat] + labels

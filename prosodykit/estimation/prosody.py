@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.estimation.ragged import is_last
-from prosodykit.estimation.words import Words
+from prosodykit.estimation.words import Source, Words
 from prosodykit.table import SCHEMA
 
 FEATURES = {
@@ -54,11 +54,11 @@ def _is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
 
-def resolve_features(feature: str | Sequence[str], schema: pa.Schema) -> list[str]:
+def resolve_features(feature: str | Sequence[str], source: Source) -> list[str]:
     """The names in `feature`, checked, with `all` left as it is."""
     given = feature.split(",") if isinstance(feature, str) else feature
-    choices = [*FEATURES, "all", *(field.name for field in schema if _is_numeric(field.type))]
-    names = list(dict.fromkeys(name.strip() for name in given if name.strip()))
+    choices = [*FEATURES, "all", *(field.name for field in source.schema if _is_numeric(field.type))]
+    names = list(dict.fromkeys(source.spelled(name.strip(), choices) for name in given if name.strip()))
     for name in names or [""]:
         if name not in choices:
             raise unknown_choice("feature or numeric column", name, choices)

@@ -1,6 +1,6 @@
 """From per-item held-out losses to entropies and information, with 95% intervals. Nothing is clipped."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,10 @@ _SIGNS = (1, -1, -1, 1)
 
 # Two fitted models differ by chance, by some nats over the whole sample, however alike they find each item.
 _FITTING_NOISE_NATS = 3.0
+# A network's chance differences do not average out over test items. In a mean they are about this share of the
+# items' spread, and at most this share of the loss. `benchmarks.validity noise` checks both on real trees.
+_NETWORK_NOISE_OF_SPREAD = 0.04
+_NETWORK_NOISE_OF_LOSS = 0.005
 
 
 @dataclass(frozen=True)
@@ -47,34 +51,40 @@ class Quantity:
 @dataclass(frozen=True)
 class Losses:
     """Each arm's loss in nats on the same items. Items in one of the `groups` depend on each other, and so do items
-    in one of the `scripts` (-1 for none)."""
+    in one of the `scripts` (-1 for none). `networks` counts the separately trained networks behind an arm, where
+    no blend stands guard over them."""
 
     arms: Mapping[str, np.ndarray]
     groups: np.ndarray
     scripts: np.ndarray
+    networks: int = 0
 
     def take(self, items: np.ndarray) -> "Losses":
-        return Losses({arm: self.arms[arm][items] for arm in self.arms}, self.groups[items], self.scripts[items])
+        arms = {arm: losses[items] for arm, losses in self.arms.items()}
+        return Losses(arms, self.groups[items], self.scripts[items], self.networks)
 
     def contrast(self, key: str) -> np.ndarray:
         return np.sum([sign * self.arms[arm] for sign, arm in zip(_SIGNS, FORMULAS[key], strict=False)], axis=0)
 
     def entropies(self, unit: str) -> dict[str, Quantity]:
-        return {arm: self.mean(self.arms[arm], unit) for arm in ARMS if arm in self.arms}
+        return {arm: self.mean(self.arms[arm], [arm], unit) for arm in ARMS if arm in self.arms}
 
     def information(self, unit: str) -> dict[str, Quantity]:
         """Every quantity whose arms are here."""
         keys = [key for key, arms in FORMULAS.items() if set(arms) <= set(self.arms)]
-        return {key: self.mean(self.contrast(key), unit, paired=len(FORMULAS[key]) == 2) for key in keys}
+        return {key: self.mean(self.contrast(key), FORMULAS[key], unit) for key in keys}
 
-    def mean(self, values: np.ndarray, unit: str, *, paired: bool = False) -> Quantity:
-        """The mean of per-item `values` in nats. Needs two groups."""
+    def mean(self, values: np.ndarray, arms: Sequence[str], unit: str) -> Quantity:
+        """The mean of per-item `values` in nats, which came from `arms`. Needs two groups."""
         variance, freedom = _clustered(values, self.groups)
         if (self.scripts >= 0).any():
             # Two-way clustering (Cameron, Gelbach and Miller), never allowed to narrow the interval.
             texts = np.where(self.scripts >= 0, self.scripts, -1 - np.arange(len(values)))
             cells = np.unique(np.stack([self.groups, texts]), axis=1, return_inverse=True)[1]
             variance += max(_clustered(values, texts)[0] - _clustered(values, cells)[0], 0)
+        if self.networks:
+            loss = min(self.arms[arm].mean() for arm in arms)
+            variance += min(_NETWORK_NOISE_OF_SPREAD * values.std(), _NETWORK_NOISE_OF_LOSS * loss) ** 2 / self.networks
         error = np.sqrt(variance + (_FITTING_NOISE_NATS / len(values)) ** 2)
         mean, reach, scale = values.mean(), stats.t.ppf(0.975, freedom) * error, nats_per(unit)
         total = self.arms["Y"].mean() if "Y" in self.arms else 0
@@ -84,7 +94,7 @@ class Losses:
             high=float((mean + reach) / scale),
             p=float(2 * stats.t.sf(abs(mean) / error, freedom)),
             share=float(mean / total) if total > 0 else None,
-            wilcoxon_p=_signed_rank_p(values) if paired else None,
+            wilcoxon_p=_signed_rank_p(values) if len(arms) == 2 else None,
         )
 
 

@@ -27,7 +27,7 @@ from prosodykit.estimation.options import Options
 from prosodykit.estimation.prosody import read_prosody, unmeasured
 from prosodykit.estimation.text import read_text, sentences
 from prosodykit.estimation.tree_learner import TreeLearner
-from prosodykit.estimation.tree_targets import origin_note, read_trees
+from prosodykit.estimation.tree_targets import matched_trees, origin_note
 from prosodykit.estimation.words import MAX_WORDS, Words, number
 from prosodykit.progress import Progress
 
@@ -58,7 +58,7 @@ def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) 
     words = _usable(words, options, ledger)
     learner: Callable[[Evidence], Learner]
     if options.is_tree:
-        words, trees, sources = read_trees(
+        words, trees, sources = matched_trees(
             words, labelled=options.target == "syntax", parser=options.parser, ledger=ledger, progress=progress
         )
         _check_enough(len(words), "utterances with a tree")

@@ -18,7 +18,7 @@ MAX_TREE_SYMBOLS = 1000
 _SHOWN_MISMATCHES = 3
 
 
-def read_trees(
+def matched_trees(
     words: Words, *, labelled: bool, parser: str | None, ledger: Ledger, progress: Progress
 ) -> tuple[Words, TreeSteps, list[str]]:
     """The utterances whose tree matches their words, those trees' steps, and where the trees came from.

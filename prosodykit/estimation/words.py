@@ -50,6 +50,11 @@ class Source:
                 raise ProsodyError(f"{source.name} has no column '{column}', so it is not a word table. {_REMEDY}")
         return source
 
+    def spelled(self, name: str, reserved: Iterable[str] = ()) -> str:
+        """`name` in the letter case of the `reserved` name or column that it means, since headers vary in case."""
+        known = [*reserved, *self.schema.names]
+        return name if name in known else next((k for k in known if k.casefold() == name.casefold()), name)
+
     def read(self, columns: Iterable[str]) -> "Words":
         names = [name for name in dict.fromkeys([*_ALWAYS, *columns]) if name in self.schema.names]
         if isinstance(self.origin, Path):

@@ -12,6 +12,7 @@ from prosodykit.corpus.trees import MAX_DEPTH, Tree, match_tree, read_trees
     ("tree", "words", "expected"),
     [
         ("(S1 (S (VBP do) (RB n't) (VP (VB go)) (. .)))", "Don't go", "(S (VBP Don't) (VP (VB go)))"),
+        ("(S (MD Will) (RB n't) (PRP you))", "wont you", "(S (MD wont) (PRP you))"),
         ("( (NP (NNP Tom) (POS 's)))", "tom 's", "(NP (NNP tom) (POS 's))"),
         ("(TOP (NP (JJ well-known) (NN café)))", "well known cafe", "(NP (JJ well) (JJ known) (NN cafe))"),
         ("(ROOT (S (NP-SBJ-1 (-NONE- *T*-1)) (VP (VB go)) (PRN (-LRB- -LRB-))))", "go", "(S (VP (VB go)))"),

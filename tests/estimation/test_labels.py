@@ -1,5 +1,7 @@
 """Label targets as a user meets them: what is scored, what is left out, and what is refused."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -31,6 +33,9 @@ def test_the_order_of_rows_and_the_kind_of_table_change_nothing(words, tmp_path)
     first, second = (run(table, text_model="scratch") for table in (words, tmp_path / "shuffled.parquet"))
     assert first.to_dict() == second.to_dict()
     assert first.losses.equals(second.losses)
+    assert run(words, feature="F0_REL_ST", target="Y", group="Speaker", text_model="scratch") == replace(
+        first, settings=first.settings | {"group": "speaker"}
+    )
     assert run(words, seed=1).entropy["Y|P"] != first.entropy["Y|P"]
 
 

@@ -46,7 +46,7 @@ def test_intervals_cover_with_ten_unequal_speakers_or_texts_in_common(shared_tex
     covered = 0
     for _ in range(300):
         values = rng.normal(size=30)[scripts] if shared_texts else rng.normal(size=10)[groups]
-        found = Losses({}, groups, scripts).mean(values + rng.normal(size=len(groups)), "nats")
+        found = Losses({}, groups, scripts).mean(values + rng.normal(size=len(groups)), [], "nats")
         covered += found.low <= 0 <= found.high
     assert covered >= 0.93 * 300
 
