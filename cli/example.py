@@ -18,7 +18,7 @@ def example(folder: Path, utterances: int, voices: int, seed: int) -> None:
       prosodykit example corpus/
     """
     from prosodykit.example import write_example
-    from prosodykit.example.summary import describe_example
+    from prosodykit.report.example import describe_example
     from prosodykit.report.progress import terminal_progress
 
     with terminal_progress() as progress:
