@@ -28,6 +28,7 @@ from prosodykit.errors import ProsodyError
 # The last two are MSP-Podcast's and MUStARD's.
 _LABEL_STEMS = ("labels", "metadata", "labels_consensus", "sarcasm_data")
 _COMPANIONS = {*ALIGNMENT_SUFFIXES, *EITHER_SUFFIXES, *TREE_SUFFIXES}
+_UNREAD_SUFFIXES = (".srt", ".vtt", ".stm", ".trs", ".cha", ".exb", ".par", ".mlf", ".words", ".wdseg", ".docx")
 _PHONE_FOLDER = re.compile(r"(^|/)phon(e|eme)s?(/|$)", re.IGNORECASE)
 
 
@@ -110,11 +111,21 @@ def find_recordings(
         joined += _join_sheet(str(labels), "", keys, found.speaker_labels)
     # A list covers its whole corpus, and the user asked for one file of it.
     found.problems += [problem for problem in joined if not (single and problem.kind == "unmatched rows")]
-    guess_speakers(found.recordings, corpus.parent if single else corpus)
+    guess_speakers(found.recordings, corpus.parent if single else corpus, found.speaker_labels)
+    found.problems += _unread_annotations(roles.get(None, []), found.recordings)
     if pattern:
         found.problems += name_speakers(found.recordings, pattern)
     found.recordings.sort(key=lambda recording: recording.name)
     return found
+
+
+def _unread_annotations(files: list[File], recordings: list[Recording]) -> list[Problem]:
+    """Files in formats that are not read matter only if some recording has nothing else."""
+    if all(recording.sources or recording.tracks or recording.text for recording in recordings):
+        return []
+    paths = [file.path for file in files if file.path.lower().endswith(_UNREAD_SUFFIXES)]
+    remedy = "To use their words, convert them to TextGrids, or to plain transcripts."
+    return listed("unused file", paths, "Annotations in a format that is not read", remedy)
 
 
 def _join_lists(
@@ -139,8 +150,14 @@ def _join_lists(
 
 
 def _join_sheet(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels]) -> list[Problem]:
-    pairs = lists.read_ljspeech_metadata(path) if Path(path).name.lower() == "metadata.csv" else None
-    return join_labels(path, folder, keys, by_speaker) if pairs is None else _join_texts(path, folder, pairs, keys)
+    piped = lists.read_ljspeech_metadata(path) if Path(path).name.lower() == "metadata.csv" else None
+    if piped is None:
+        return join_labels(path, folder, keys, by_speaker)
+    pairs, unused = piped
+    remedy = "To keep them, add a first line that names every column, such as file|speaker|text."
+    return _join_texts(path, folder, pairs, keys) + listed(
+        "unused columns", unused, f"{path}: columns that are not transcripts, and were not used", remedy
+    )
 
 
 def _join_texts(path: str, folder: str, pairs: list[tuple[str, str]], keys: Keys) -> list[Problem]:

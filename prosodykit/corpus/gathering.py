@@ -1,7 +1,6 @@
 """Gathering files into recordings: audio first, then tables of timed words, then each recording's own files."""
 
 import re
-from pathlib import Path
 
 from prosodykit.corpus.formats.ctm import read_ctm
 from prosodykit.corpus.formats.sheets import read_sheet
@@ -50,17 +49,20 @@ class Gathered:
         """Read each CTM file and each table of timed words. Other tables are reported."""
         others = []
         for file in files:
+            timed = file.suffix == ".ctm"
             try:
-                if file.suffix == ".ctm":
+                if timed:
                     self._add_timed(file, read_ctm(file.path))
-                elif required or _holds_timed_words(file):
+                elif timed := required or _holds_timed_words(file):
                     self._add_timed(file, read_timed_words(file.path, file.stem))
                 else:
                     others.append(file.path)
             except ProsodyError as error:
                 if required:
                     raise
-                self.problems.append(Problem("skipped", str(error), skipped=True))
+                # An unreadable table costs recordings only if it was meant to give words.
+                lost = timed or "word" in file.stem.lower()
+                self.problems.append(Problem("skipped" if lost else "unused file", str(error), skipped=lost))
         remedy = "Give a table of labels with --labels. One of timed words needs the columns start, end and word."
         self.problems += listed("unused file", others, "Tables that were not used", remedy)
 
@@ -155,11 +157,6 @@ class Gathered:
 
 
 def _holds_timed_words(file: File) -> bool:
-    try:
-        names = read_sheet(file.path, top_only=True).keys()
-    except ProsodyError:
-        if "word" in Path(file.path).stem.lower():
-            raise
-        return False
+    names = read_sheet(file.path, top_only=True).keys()
     # A word table that was exported as CSV is an output, and must not replace the alignments that it came from.
     return not lacking_columns(names) and not names >= {"position", "pause_after_s", "f0_mean_hz"}

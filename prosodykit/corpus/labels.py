@@ -10,8 +10,21 @@ from prosodykit.errors import ProsodyError
 
 SPEAKER, TEXT = "speaker", "text"
 
+_FILE_KEYS = (
+    "file",
+    "filename",
+    "path",
+    "filepath",
+    "audio",
+    "audiopath",
+    "audiofile",
+    "wav",
+    "wavfile",
+    "clip",
+    "stem",
+)
 _KEYS = (
-    *("file", "filename", "path", "filepath", "audio", "audiopath", "audiofile", "wav", "wavfile", "clip", "stem"),
+    *_FILE_KEYS,
     *("utterance", "utteranceid", "uttid", "sentid", "recording", "recordingid", "fileid", "id", "name", JSON_KEY),
 )
 _SPEAKERS = ("speaker", "speakerid", "spkrid", "spkid", "spk", "talker", "clientid")
@@ -29,7 +42,7 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
         raise ProsodyError(f"{path} has no rows below its header. It needs a header row, then a row for each file.")
     speaker = find_column(sheet, _SPEAKERS)
     key = _key_column(sheet, speaker, folder, keys)
-    if key is None and (speaker is None or find_column(sheet, _KEYS[:11])):
+    if key is None and (speaker is None or find_column(sheet, _FILE_KEYS)):
         first = find_column(sheet, _KEYS) or next(iter(sheet))
         raise ProsodyError(
             f"{path}: no column names the corpus's files. '{first}' holds {some([c for c in sheet[first] if c])}, "
@@ -101,7 +114,11 @@ def _key_column(sheet: Sheet, speaker: str | None, folder: str, keys: Keys) -> s
         )
 
     usual = [name for wanted in _KEYS for name in sheet if plain_name(name) == wanted]
-    for names in (usual, [name for name in sheet if name not in usual and name != speaker]):
+    others = [name for name in sheet if name not in usual and name != speaker]
+    if find_column(sheet, _FILE_KEYS) or (speaker and len(set(sheet[speaker])) == len(sheet[speaker])):
+        # The table has a key already, and an age or a rating names a numbered recording only by chance.
+        others = [name for name in others if not all(cell.isdecimal() for cell in sheet[name] if cell)]
+    for names in (usual, others):
         counts = {name: matches(name) for name in names}
         if any(counts.values()):
             return max(counts, key=counts.__getitem__)

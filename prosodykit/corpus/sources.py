@@ -7,9 +7,10 @@ from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.formats.conllu import read_conllu
 from prosodykit.corpus.formats.elan import read_elan
 from prosodykit.corpus.formats.labs import TIMIT_RATE, read_lab
-from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.formats.mfa import mfa_tiers
+from prosodykit.corpus.formats.text import parse_json, read_text
 from prosodykit.corpus.formats.textgrid import read_textgrid
-from prosodykit.corpus.formats.whisper import read_whisper
+from prosodykit.corpus.formats.whisper import whisper_tracks
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.tiers import NoWordTierError, holds_no_words, word_tracks
@@ -26,9 +27,10 @@ class Sources:
     tracks: list[Track] | None
     tracks_path: str
     text: str | None = None
-    text_path: str = "its row in the labels"
+    text_path: str = ""
     trees: list[str] = field(default_factory=list)
     tree_source: str = "file"
+    bystanders: list[Track] = field(default_factory=list)
 
 
 def read_source(
@@ -39,12 +41,14 @@ def read_source(
         skip = None if tiers or label_tiers else holds_no_words
         return word_tracks(path, read_textgrid(path, skip=skip), tiers, label_tiers)
     if suffix == ".eaf":
-        found, participants = read_elan(path)
+        found, participants = read_elan(path, audio)
         return word_tracks(path, found, tiers, label_tiers, participants)
     if suffix == ".conllu":
         return read_conllu(path)
     if suffix == ".json":
-        return read_whisper(path)
+        document = parse_json(read_text(path), path)
+        grid = mfa_tiers(document, path)
+        return whisper_tracks(document, path) if grid is None else word_tracks(path, grid, tiers, label_tiers)
     if suffix != ".wrd":
         return read_lab(path)
     if audio is None:
@@ -60,6 +64,7 @@ def read_sources(
     sources = Sources(recording.tracks, recording.path, trees=recording.trees.get(None, []))
     aligned = [(recording.path, recording.tracks)] if recording.tracks else []
     unclear: list[ProsodyError] = []
+    wordless = []
     for path, suffix in recording.sources:
         if sources.text and suffix == ".original.txt":
             continue
@@ -72,7 +77,9 @@ def read_sources(
             continue
         if isinstance(found, list):
             aligned.append((path, found))
-        elif found and not sources.text:
+        elif not found or found.isspace():
+            wordless.append(path)
+        elif not sources.text:
             sources.text, sources.text_path = found.strip(), path
     if unclear and not aligned:
         raise unclear[0]
@@ -81,7 +88,13 @@ def read_sources(
         _choose(sources, aligned, problems)
     # A list's text is often the punctuated one, where the file beside the audio was stripped for an aligner.
     if recording.text and not (sources.text and _marks(sources.text) >= _marks(recording.text)):
-        sources.text, sources.text_path = recording.text, "its line in the list of transcripts"
+        sources.text, sources.text_path = recording.text, "its row in the labels or the list of transcripts"
+    for path in wordless if not aligned and not sources.text else ():
+        message = (
+            f"{path} was not used: it is empty, holds phones, or is JSON in an unknown layout. "
+            "To get words, give a transcript, a TextGrid or a table of timed words."
+        )
+        problems.append(Problem("unused file", message))
     if recording.tree_file:
         try:
             sources.trees, sources.tree_source = _trees(read_text(recording.tree_file)), "file"
@@ -93,7 +106,9 @@ def read_sources(
 def _choose(sources: Sources, aligned: list[tuple[str, list[Track]]], problems: list[Problem]) -> None:
     if len(aligned) > 1:
         aligned.sort(key=lambda found: not _has_word_times(found[1]))
-    sources.tracks_path, sources.tracks = aligned[0]
+    sources.tracks_path, best = aligned[0]
+    sources.tracks = [track for track in best if not track.bystander]
+    sources.bystanders = [track for track in best if track.bystander]
     for path, tracks in aligned[1:]:
         sentences = [sentence for track in tracks for sentence in track.sentences.values()]
         if sentences and not sources.trees:

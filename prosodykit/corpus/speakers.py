@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 from prosodykit.corpus.problems import Problem, listed
@@ -52,8 +53,11 @@ def name_speakers(recordings: list[Recording], pattern: re.Pattern[str]) -> list
     )
 
 
-def guess_speakers(recordings: list[Recording], root: Path) -> None:
-    """Give each recording the speaker to use if its files and labels name none."""
+def guess_speakers(recordings: list[Recording], root: Path, listed_speakers: Collection[str]) -> None:
+    """Give each recording the speaker to use if its files and labels name none.
+
+    `listed_speakers` come from a table of speakers, and may be what the files are named after.
+    """
     folders = {
         folder: tuple(part for part in folder.split("/") if _may_be_person(part))
         for folder in {recording.name.rpartition("/")[0] for recording in recordings}
@@ -75,6 +79,10 @@ def guess_speakers(recordings: list[Recording], root: Path) -> None:
             # Two folders of one name under different parents are not assumed to be one person.
             recording.guessed_speaker = parts[-1] if uses[parts[-1]] < 2 else "/".join(parts)
             recording.guessed_from = "folder names"
+        if listed_speakers and recording.guessed_speaker not in listed_speakers:
+            prefixes = [stem, *(stem[: mark.start()] for mark in reversed(list(re.finditer("[-_. ]", stem))))]
+            if name := next((prefix for prefix in prefixes if prefix in listed_speakers), None):
+                recording.guessed_speaker, recording.guessed_from = name, "file names"
 
 
 def _may_be_person(folder_name: str) -> bool:

@@ -7,10 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from prosodykit.corpus.tracks import Tier, Track
+from prosodykit.corpus.words import are_phones
 from prosodykit.errors import ProsodyError
 
 _WORDS = r"words?|ort(?:-mau)?|tokensalign|wrd|wort|wörter|mots?|palabras?"
-_NOT_WORDS = r"phon\w*|segments?|syll\w*|mau|mas|kan(?:-mau)?|tones?|breaks?"
+_NOT_WORDS = r"phon\w*|segments?|syll\w*|mau|mas|kan(?:-mau)?|tones?|breaks?|silences|vuv"
 
 
 class NoWordTierError(ProsodyError):
@@ -25,7 +26,9 @@ def word_tracks(
     participants: Mapping[str, str] | None = None,
 ) -> list[Track]:
     """A track for each word tier. `chosen` overrides the conventions; the `carried` tiers become word labels."""
-    owned = _chosen(path, tiers, chosen) if chosen else _conventional(path, tiers)
+    picked = _chosen(path, tiers, chosen) if chosen else {}
+    owned = [(tier, speaker) for tier, (_, speaker) in picked.items()] or _conventional(path, tiers)
+    bystanders = _bystanders(tiers, owned) if chosen else []
     if participants:
         owned = [(tier, participants.get(tier.name, speaker)) for tier, speaker in owned]
     if len(owned) > 1:
@@ -37,15 +40,21 @@ def word_tracks(
             tier.ends_s.tolist(),
             speaker,
             columns={name: _carry(tier, source) for name in carried if (source := _source(tiers, name, speaker))},
+            chosen_as=picked[tier][0] if chosen else None,
         )
         for tier, speaker in owned
-    ]
+    ] + bystanders
+
+
+def word_tier_owner(name: str) -> str | None:
+    """The speaker in the name of a word tier, "" if it names none, or None for any other tier."""
+    return _owner(name, _WORDS)
 
 
 @lru_cache(maxsize=4096)
 def holds_no_words(name: str) -> bool:
     """Whether the name is that of a tier of phones, syllables or tones."""
-    return _owner(name, _NOT_WORDS) is not None and _owner(name, _WORDS) is None
+    return _owner(name, _NOT_WORDS) is not None and word_tier_owner(name) is None
 
 
 @lru_cache(maxsize=4096)
@@ -60,31 +69,49 @@ def _owner(name: str, kind: str) -> str | None:
 
 def _conventional(path: str, tiers: list[Tier]) -> list[tuple[Tier, str | None]]:
     intervals = [tier for tier in tiers if tier.kind == "IntervalTier"]
-    named = [(tier, owner or None) for tier in intervals if (owner := _owner(tier.name, _WORDS)) is not None]
+    named = [(tier, owner or None) for tier in intervals if (owner := word_tier_owner(tier.name)) is not None]
     if named:
         return named
     others = [tier for tier in intervals if not holds_no_words(tier.name) and _is_filled(tier)]
-    if len(others) == 1:
+    if len(others) == 1 and not are_phones(others[0].labels):
         return [(others[0], None)]
     raise _unclear(path, tiers, "no tier is named like a word tier")
 
 
-def _chosen(path: str, tiers: list[Tier], chosen: Sequence[str]) -> list[tuple[Tier, str | None]]:
-    owned: list[tuple[Tier, str | None]] = []
+def _chosen(path: str, tiers: list[Tier], chosen: Sequence[str]) -> dict[Tier, tuple[str, str | None]]:
+    """The tiers that `--tier` means, each with the value that chose it and its speaker."""
+    picked: dict[Tier, tuple[str, str | None]] = {}
     for name in chosen:
-        exact = [tier for tier in tiers if tier.name.strip().casefold() == name.strip().casefold()]
+        wanted = name.strip().casefold()
+        exact = [tier for tier in tiers if tier.name.strip().casefold() == wanted]
         if not exact and name.isdecimal() and 1 <= int(name) <= len(tiers):
             exact = [tiers[int(name) - 1]]
+        # A speaker's name means their word tier.
+        exact = exact or [tier for tier in tiers if wanted and (word_tier_owner(tier.name) or "").casefold() == wanted]
         for tier in exact:
-            owned.append((tier, _owner(tier.name, _WORDS) or (tier.name.strip() if len(chosen) > 1 else None)))
+            picked[tier] = name, word_tier_owner(tier.name) or (tier.name.strip() if len(chosen) > 1 else None)
         if not exact:
-            owned += [(tier, owner) for tier in tiers if (owner := _owner(tier.name, re.escape(name)))]
-    if not owned:
+            owners = (
+                (tier, _owner(tier.name, re.escape(name)))
+                for tier in tiers
+                if holds_no_words(name) or not holds_no_words(tier.name)
+            )
+            picked |= {tier: (name, owner) for tier, owner in owners if owner}
+    if not picked:
         raise _unclear(path, tiers, f"there is no tier {' or '.join(map(repr, chosen))}")
-    for tier, _ in owned:
+    for tier in picked:
         if tier.kind != "IntervalTier":
             raise _unclear(path, tiers, f"'{tier.name}' holds points, and words need intervals")
-    return owned
+    return picked
+
+
+def _bystanders(tiers: list[Tier], owned: list[tuple[Tier, str | None]]) -> list[Track]:
+    speakers = {speaker for _, speaker in owned}
+    return [
+        Track(tier.labels, tier.starts_s.tolist(), tier.ends_s.tolist(), owner, bystander=True)
+        for tier in tiers
+        if None not in speakers and (owner := word_tier_owner(tier.name)) and owner not in speakers
+    ]
 
 
 def _one_each(path: str, tiers: list[Tier], owned: list[tuple[Tier, str | None]]) -> list[tuple[Tier, str | None]]:

@@ -50,6 +50,10 @@ class Track:
     anonymous: bool = False
     # Its sentence ids only count its sentences.
     numbered: bool = False
+    # The `--tier` value that chose it.
+    chosen_as: str | None = None
+    # `--tier` left this speaker out. They get no rows, but their turns are still not the others' pauses.
+    bystander: bool = False
 
 
 def spoken_order(rows: list[int], starts_s: list[float]) -> list[int]:

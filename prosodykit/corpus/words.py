@@ -22,6 +22,13 @@ _NOISES = frozenset(
 _BRACKETED = re.compile(r"<([^<>]*)>|\[([^\[\]]*)\]|\{([^{}]*)\}|\+\+(.*)\+\+|!(SIL|sil)")
 _PRONUNCIATION_NUMBER = re.compile(r"(?<=\w)\(\d\)$")
 _ELISION = re.compile(r"['’](s|t|d|m|n|ll|re|ve|em|cause|cos|kay|till?|tis|twas|bout|\d\ds?)\b", re.IGNORECASE)
+# Conversation analysts write these in round brackets, which elsewhere hold words that were said.
+_ASIDE = re.compile(r"\(+(laugh(?:s|ter)?|coughs?|sigh|pause|0?\.\d*)\)+", re.IGNORECASE)
+# ARPAbet, with or without stress, and HTS's labels of a phone in its context.
+_PHONE = re.compile(
+    r"(a[aehowxy]|axr|e[hlmnry]|i[hxy]|o[wy]|u[hwx])[012]?|[cdhjstz]h|ng|[bdgkpt]cl|[b-df-gk-np-tvwyz]|\w+\^\w+-\w+\+.*",
+    re.IGNORECASE,
+)
 _SPOKEN_MARKS = "%&@_§#‰"
 
 
@@ -85,7 +92,7 @@ def _classify(label: str) -> tuple[_Kind, str, str, str]:
     if token.lower() in BARE_SILENCES:
         return _Kind.BARE_SILENCE, token, "", token + " "
     bare = token.rstrip(".,;:?!")
-    if match := _BRACKETED.fullmatch(bare):
+    if match := _BRACKETED.fullmatch(bare) or _ASIDE.fullmatch(bare):
         inside = match[match.lastindex or 0].strip().lower()
         if inside in _SILENCES or re.fullmatch(r"(pause|sil)?[ _:]?[\d.]+s?", inside):
             return _Kind.SILENCE, "", "", ""
@@ -146,3 +153,10 @@ def holds_phrases(track: Track) -> bool:
         return False
     sizes = [len(word.split()) for kind, word, _, _ in map(_classify, track.tokens) if kind is _Kind.WORD]
     return sum(sizes) > 2 * len(sizes) and 3 * sum(size > 1 for size in sizes) > len(sizes)
+
+
+def are_phones(tokens: list[str]) -> bool:
+    """Whether the tokens are English phones. A few letters or hesitations are not enough to tell."""
+    said = {word for kind, word, _, _ in map(_classify, tokens[:100]) if kind is _Kind.WORD}
+    phones = [word for word in said if _PHONE.fullmatch(word)]
+    return len(said) > 5 and len(phones) >= 0.9 * len(said) and sum(len(phone) > 1 for phone in phones) > 1

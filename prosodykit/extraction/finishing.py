@@ -1,6 +1,7 @@
 """The second pass, over the parts and not the audio: values relative to each speaker, and a type for each label."""
 
 import pickle
+from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from prosodykit import features, table
 from prosodykit.corpus.label_values import MISSING, column_kind
-from prosodykit.extraction import arrays
+from prosodykit.extraction import arrays, syllables
 from prosodykit.extraction.parts import LABEL_MARK, Part
 
 _LEVELS = [features.POOLED["f0_mean_hz"].start, features.POOLED["energy_mean_db"].start]
@@ -24,6 +25,7 @@ class Parts:
         self._count = 0
         self._levels: dict[str, list[np.ndarray]] = {}
         self._kinds: dict[str, set[str]] = {}
+        self._languages: syllables.Languages = Counter()
 
     @property
     def label_names(self) -> list[str]:
@@ -34,6 +36,7 @@ class Parts:
             return
         pickle.dump((part.batch, part.pooled), self._store, pickle.HIGHEST_PROTOCOL)
         self._count += 1
+        self._languages.update(part.languages)
         for name, kinds in part.label_kinds.items():
             self._kinds.setdefault(name, set()).update(kinds)
         if part.pooled is not None:
@@ -56,10 +59,13 @@ class Parts:
     def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         medians = {speaker: _medians(np.concatenate(levels)) for speaker, levels in self._levels.items()}
         sources = [*table.SCHEMA.names, *(LABEL_MARK + name for name in self._kinds)]
+        foreign = syllables.foreign_speakers(self._languages)
         self._store.seek(0)
         for _ in range(self._count):
             batch, pooled = pickle.load(self._store)
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+            if foreign and not foreign.isdisjoint(_speakers(batch)[0]):
+                columns["syllables"] = syllables.recount(batch, foreign)
             if pooled is not None:
                 speakers, codes = _speakers(batch)
                 columns |= _acoustics(pooled, np.array([medians[speaker] for speaker in speakers], np.float32)[codes])

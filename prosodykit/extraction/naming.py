@@ -10,6 +10,9 @@ from prosodykit.corpus.speakers import track_speaker
 from prosodykit.corpus.transcripts import punctuate
 from prosodykit.extraction.rows import Rows, Voice
 
+# Recordings that share one of these do not share a speaker.
+_NOBODY = frozenset({"unknown", "n/a", "#n/a"})
+
 
 def name_rows(rows: Rows, one_recording: bool) -> None:
     recording = rows.recording
@@ -28,6 +31,8 @@ def name_rows(rows: Rows, one_recording: bool) -> None:
         own = recording.labels.get(key, {})
         utterance.labels = utterance.labels | shared | _without(own, (TEXT, SPEAKER))
         speaker = _speaker(rows, voice, own.get(SPEAKER), one_recording)
+        if speaker and speaker.lower() in _NOBODY:
+            speaker = f"{recording.name}/{speaker}"
         utterance.speaker, rows.guessed = speaker or recording.guessed_speaker, rows.guessed or not speaker
         if text := own.get(TEXT):
             punctuate(utterance.words, text, restore=False)

@@ -1,5 +1,6 @@
 """The first pass. A chunk of recordings becomes one part of the table, whatever happens to any other chunk."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,16 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit import features
-from prosodykit.corpus.align import is_english
-from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.label_values import value_kinds
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.corpus.sentences import Utterance
-from prosodykit.corpus.syllables import count_syllables
-from prosodykit.corpus.words import Word
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction import arrays
+from prosodykit.extraction import arrays, syllables
+from prosodykit.extraction.channels import option_name
 from prosodykit.extraction.naming import name_rows
 from prosodykit.extraction.rows import Rows, Voice, measure_rows, read_rows
 from prosodykit.extraction.settings import Settings
@@ -48,6 +46,7 @@ class Part:
     batch: pa.RecordBatch | None = None
     pooled: np.ndarray | None = None
     label_kinds: dict[str, set[str]] = field(default_factory=dict)
+    languages: syllables.Languages = field(default_factory=Counter)
 
 
 def extract_chunk(job: Job, recordings: list[Recording]) -> Part:
@@ -106,7 +105,7 @@ def _fill(part: Part, done: list[Rows], job: Job) -> None:
         "start_s": arrays.numbers(starts_s.round(_DECIMALS)),
         "end_s": arrays.numbers(ends_s.round(_DECIMALS)),
         "duration_s": arrays.numbers((ends_s - starts_s).round(_DECIMALS)),
-        "syllables": _syllables(done),
+        "syllables": syllables.count(done, part.languages),
         "pause_before_s": arrays.numbers(before_s.round(_DECIMALS)),
         "pause_after_s": arrays.numbers(after_s.round(_DECIMALS)),
         "flags": arrays.string_lists([word.flags for word in words]),
@@ -131,6 +130,9 @@ def _fill(part: Part, done: list[Rows], job: Job) -> None:
     summary.speakers.update(utterance.speaker for utterance in utterances)
     summary.timing.update(rows.how for rows in done)
     summary.flags.update(flag for word in words for flag in word.flags)
+    for rows, voice, _ in spoken if job.settings.tiers or job.settings.channels else ():
+        summary.tiers.add(voice.track.chosen_as)
+        summary.channel_speakers.add(option_name(rows.recording, voice.track, job.settings))
     for rows in done:
         if rows.guessed:
             summary.guessed.setdefault(rows.recording.guessed_from, set()).add(rows.recording.guessed_speaker)
@@ -138,30 +140,6 @@ def _fill(part: Part, done: list[Rows], job: Job) -> None:
 
 def _text(utterance: Utterance) -> str | None:
     return utterance.text or "".join([word.written for word in utterance.words]).strip() or None
-
-
-def _syllables(done: list[Rows]) -> pa.Array:
-    counts: list[int] = []
-    for voice in (voice for rows in done for voice in rows.voices):
-        words = [word for utterance in voice.utterances for word in utterance.words]
-        count = count_syllables if _speaks_english(words) else partial(count_syllables, english=False)
-        counts += [
-            1 if word.text is None else 0 if word.flags and _is_placeholder(word) else count(word.text)
-            for word in words
-        ]
-    known = np.array(counts, np.int32)
-    return arrays.numbers(known, known > 0)
-
-
-def _speaks_english(words: list[Word]) -> bool:
-    """The dictionary settles most cases, and spares loading the language model."""
-    sample = [word.text.lower() for word in words[:200] if word.text and not word.flags]
-    return 5 * sum(map(bool, map(look_up, sample))) >= 4 * len(sample) or is_english(" ".join(sample))
-
-
-def _is_placeholder(word: Word) -> bool:
-    text = word.text or ""
-    return "unknown_word" in word.flags and (text.lower() == "spn" or not text[:1].isalnum())
 
 
 def _pooled(voice: Voice) -> np.ndarray:

@@ -39,7 +39,7 @@ def extract(
     labels: _Path | None = None,
     speaker: str | None = None,
     pitch: str = "native",
-    tier: str | Sequence[str] = (),
+    tier: str | int | Sequence[str | int] = (),
     label_tier: str | Sequence[str] = (),
     channel: int | Mapping[str, int] | None = None,
     align_model: str | None = None,
@@ -52,11 +52,13 @@ def extract(
 
     Each kind of problem raises one `ExtractionWarning`. If no recording can be used, it raises `ProsodyError`.
     """
+    if not isinstance(labels, str | os.PathLike | None):
+        raise UsageError(f"labels is a {type(labels).__name__}. Save it as CSV or Parquet, and give that file's path.")
     settings = Settings(
         labels=None if labels is None else Path(labels).expanduser(),
         speaker=speaker,
         pitch=pitch,
-        tiers=(tier,) if isinstance(tier, str) else tuple(tier),
+        tiers=(str(tier),) if isinstance(tier, str | int) else tuple(map(str, tier)),
         label_tiers=(label_tier,) if isinstance(label_tier, str) else tuple(label_tier),
         channels={} if channel is None else {**channel} if isinstance(channel, Mapping) else {None: channel},  # type: ignore[dict-item]
         align_model=align_model,
@@ -177,9 +179,10 @@ def _check_names(summary: Summary, found: Corpus, settings: Settings, parts: Par
             "Speakers with no labels",
         ),
         (
-            [name for name in settings.channels if name and not any(name in one for one in summary.speakers)],
+            [name for name in settings.channels if name and name not in summary.channel_speakers],
             "Speakers in --channel that no recording has",
         ),
+        ([name for name in settings.tiers if name not in summary.tiers], "Tiers in --tier that gave no words"),
         (
             [name for name in settings.label_tiers if name not in parts.label_names],
             "Tiers in --label-tier that no file has",

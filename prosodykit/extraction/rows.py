@@ -12,16 +12,15 @@ from prosodykit.corpus.labels import TEXT
 from prosodykit.corpus.pauses import set_pauses
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.sentences import SHORT_S, Utterance, split_speakers
+from prosodykit.corpus.sentences import Utterance, split_speakers
 from prosodykit.corpus.sources import Sources, read_sources
 from prosodykit.corpus.tracks import Track
-from prosodykit.corpus.words import Word
+from prosodykit.corpus.words import track_words
+from prosodykit.extraction.channels import find_channel, given_channel
+from prosodykit.extraction.checks import check_against_audio, check_overlaps
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.sound import Sound, word_times
 from prosodykit.extraction.timing import Spoken, Timed, read_words, time_words
-
-# Aligners round the last word's end up by this much, and pooling allows for it.
-_OVERHANG_S = 0.05
 
 
 @dataclass(slots=True)
@@ -52,7 +51,7 @@ def read_rows(rows: Rows, settings: Settings) -> None:
     recording = rows.recording
     recording.text = recording.labels.get(None, {}).get(TEXT) or recording.text
     rows.sources = read_sources(recording, settings.tiers, settings.label_tiers, rows.problems)
-    rows.spoken = read_words(rows.sources, rows.problems)
+    rows.spoken = read_words(recording, rows.sources, rows.problems)
 
 
 def measure_rows(rows: Rows, settings: Settings) -> None:
@@ -66,13 +65,18 @@ def measure_rows(rows: Rows, settings: Settings) -> None:
         ):
             voice = Voice(track, utterances)
             others = [word for _, theirs in timed.spoken if theirs is not words for word in theirs]
+            others += [word for bystander in sources.bystanders for word in track_words(bystander)]
             listen = None
             if sound:
-                voice.channel = _channel(rows, track, words, bool(others), sound, settings)
+                voice.channel = given_channel(recording, track, sound, settings)
+                if voice.channel is None and sound.audio.channels > 1:
+                    voice.channel = find_channel(sound, words, shared=bool(others))
                 voice.pooled = features.pool_words(sound.frames(voice.channel), *word_times(words))
-                _check_length(sources.tracks_path, words, sound, problems)
+                check_against_audio(sources.tracks_path, words, voice.pooled, sound.audio, problems)
                 listen = partial(sound.holds_speech, voice.channel)
             set_pauses(utterances, others, listen)
+            if recording.tracks:
+                check_overlaps(sources.tracks_path, recording.name, words, problems)
             for utterance in utterances if sources.tree_source != "file" else ():
                 utterance.tree_source = utterance.tree and sources.tree_source
             rows.voices.append(voice)
@@ -91,38 +95,3 @@ def _split(recording: Recording, timed: Timed, trees: list[str], problems: list[
         )
         problems.append(Problem("unmatched trees", message))
     return split
-
-
-def _channel(rows: Rows, track: Track, words: list[Word], shared: bool, sound: Sound, settings: Settings) -> int | None:
-    chosen = settings.channels.get(track.speaker, settings.channels.get(None))
-    if sound.audio.channels == 1:
-        return None
-    if chosen is not None or track.channel is not None:
-        return track.channel if chosen is None else chosen
-    # A lone speaker who is silent for much of a long recording may be one side of a conversation.
-    spoken_s = sum(word.end_s - word.start_s for word in words if word.end_s > word.start_s)
-    if not shared and (rows.how == "segmented" or rows.audio_s <= SHORT_S or spoken_s > 0.6 * rows.audio_s):
-        return None
-    channel = sound.match_channel(words)
-    for word in words if shared and channel is None else ():
-        word.flag("channels_mixed")
-    return channel
-
-
-def _check_length(path: str, words: list[Word], sound: Sound, problems: list[Problem]) -> None:
-    duration_s = sound.audio.duration_s
-    late = [
-        index
-        for index, word in enumerate(words)
-        if word.end_s > duration_s + _OVERHANG_S or word.start_s < -_OVERHANG_S
-    ]
-    for index in late:
-        words[index].flag("outside_audio")
-    if late:
-        word = words[late[0]]
-        message = (
-            f'{path}: word {late[0] + 1} ("{word.text}") runs from {word.start_s:.2f} to {word.end_s:.2f} s, '
-            f"but {sound.audio.path} lasts {duration_s:.2f} s. Words outside it ({len(late)}) have null acoustics. "
-            "Check that the two belong together."
-        )
-        problems.append(Problem("alignment outlasts audio", message))

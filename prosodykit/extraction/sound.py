@@ -1,4 +1,4 @@
-"""One recording's audio: each channel is analysed at most once, and speakers are matched to channels by loudness."""
+"""One recording's audio: each channel is analysed at most once, and then asked what it holds."""
 
 import numpy as np
 
@@ -6,8 +6,6 @@ from prosodykit import features
 from prosodykit.corpus.audio import Audio
 from prosodykit.corpus.words import Word
 
-# A speaker's own microphone must gain this much more than any other when they speak.
-_CHANNEL_MARGIN_DB = 3.0
 _FLOOR_POWER = 1.0  # 0 dB, so that digital silence has a level
 # Aligners clip words a little, so the edges of a gap do not count.
 _EDGE_S = 0.03
@@ -60,25 +58,8 @@ class Sound:
         long_enough = ends_s - starts_s >= _SHORTEST_WORD_S
         return starts_s[long_enough], ends_s[long_enough]
 
-    def match_channel(self, words: list[Word]) -> int | None:
-        """The channel that is loud when these words are said and quiet otherwise, or None if none stands out.
-
-        Each channel is compared with itself, so unequal gains do not matter.
-        """
-        starts_s, ends_s = word_times(words)
-        timed = ends_s > starts_s
-        starts_s, ends_s = starts_s[timed], ends_s[timed]
-        between = (np.append(0.0, ends_s), np.append(starts_s, self.audio.duration_s))
-        gains_db = np.array(
-            [
-                self._level_db(one, starts_s, ends_s) - self._level_db(one, *between)
-                for one in range(self.audio.channels)
-            ]
-        )
-        second, best = np.sort(gains_db)[-2:]
-        return int(gains_db.argmax()) if best - second >= _CHANNEL_MARGIN_DB else None
-
-    def _level_db(self, channel: int, starts_s: np.ndarray, ends_s: np.ndarray) -> float:
+    def level_db(self, channel: int, starts_s: np.ndarray, ends_s: np.ndarray) -> float:
+        """The mean level over these spans."""
         starts_s, ends_s = starts_s[ends_s > starts_s], ends_s[ends_s > starts_s]
         if not len(starts_s):
             return 0.0

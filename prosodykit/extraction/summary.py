@@ -21,6 +21,9 @@ class Summary:
     # Recordings by how they got their times, and rows by flag.
     timing: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
+    # The values of --tier, and the speakers in --channel, that found something.
+    tiers: set[str | None] = field(default_factory=set)
+    channel_speakers: set[str | None] = field(default_factory=set)
     labels: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     problems_file: Path | None = None
@@ -33,6 +36,8 @@ class Summary:
         for name in ("recordings", "audio_s", "utterances", "words", "segments", "trees", "timing", "flags"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.speakers |= other.speakers
+        self.tiers |= other.tiers
+        self.channel_speakers |= other.channel_speakers
         self.problems += other.problems
         for source, speakers in other.guessed.items():
             self.guessed.setdefault(source, set()).update(speakers)

@@ -18,6 +18,8 @@ from prosodykit.corpus.tracks import Track
 from prosodykit.corpus.transcripts import punctuate, transcript_words
 from prosodykit.corpus.words import Word, holds_phrases, track_words
 from prosodykit.errors import ProsodyError
+from prosodykit.extraction.channels import given_channel
+from prosodykit.extraction.checks import check_units
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.sound import Sound
 
@@ -44,15 +46,17 @@ class AlignerError(ProsodyError):
     """A model or the cache is unusable. That stops the run, since it would cost every recording."""
 
 
-def read_words(sources: Sources, problems: list[Problem]) -> Spoken:
+def read_words(recording: Recording, sources: Sources, problems: list[Problem]) -> Spoken:
     """Each speaker's words in the alignment, with the transcript's punctuation."""
     spoken: Spoken = []
     for track in sources.tracks or ():
         track, words = _phrase_words(track) if holds_phrases(track) else (track, track_words(track, sources.text))
         if words:
+            check_units(sources.tracks_path, words)
             spoken.append((track, words))
     if sources.tracks is not None and not spoken:
-        raise ProsodyError(f"{sources.tracks_path} holds no words. Align the recording again, or check --tier.")
+        remedy = "Fill its rows in, or delete them" if recording.tracks else "Align it again, or check --tier"
+        raise ProsodyError(f"{sources.tracks_path} holds no words for '{recording.name}'. {remedy}.")
     if spoken and sources.text and not _apply_transcript(spoken, sources.text):
         message = (
             f"{sources.tracks_path}: its words are not those of its transcript ({sources.text_path}), "
@@ -118,7 +122,7 @@ def _align_stretches(
             f"{recording.path}: its words have no times of their own, and are not English. "
             "Name a wav2vec2 CTC model to align them with --align-model."
         )
-    channel = settings.channels.get(track.speaker, settings.channels.get(None, track.channel))
+    channel = given_channel(recording, track, sound, settings)
     if not any(end_s > start_s for start_s, end_s in zip(track.starts_s, track.ends_s, strict=True)):
         if failure := _align(words, sound, channel, settings):
             raise ProsodyError(f"{recording.path}: {failure}")
@@ -155,7 +159,6 @@ def _align(
     end_s: float | None = None,
 ) -> str | None:
     """Time the words, or say why they do not fit the audio."""
-    channel = channel if sound.audio.channels > 1 else None
     samples, _ = read_audio(sound.audio.path, channel=channel, sample_rate=_ALIGNER_RATE, start_s=start_s, end_s=end_s)
     texts = [word.text or "" for word in words]
     try:
@@ -188,7 +191,7 @@ def _apply_transcript(spoken: Spoken, text: str) -> bool:
 def _from_audio(
     recording: Recording, text: str | None, sound: Sound, settings: Settings, problems: list[Problem]
 ) -> Timed:
-    channel = settings.channels.get(None) if sound.audio.channels > 1 else None
+    channel = given_channel(recording, _NO_TRACK, sound, settings)
     how = "aligned"
     if not text and settings.transcribe:
         samples, _ = read_audio(sound.audio.path, channel=channel, sample_rate=_ALIGNER_RATE)
@@ -206,6 +209,8 @@ def _from_audio(
         problems.append(Problem("not aligned", message))
     elif words:
         problems.append(Problem(NOT_ENGLISH, recording.path))
+    if words and how == "transcribed":
+        flags += ("transcribed",)
     starts_s, ends_s = features.find_segments(sound.frames(channel))
     if not len(starts_s):
         starts_s, ends_s = sound.unvoiced_stretches(channel)

@@ -2,16 +2,15 @@ from itertools import groupby, product
 
 import numpy as np
 import pytest
+from models import WAV2VEC2, WHISPER, needs
 
 from prosodykit.corpus import read_textgrid
 from prosodykit.corpus.align import align_words, ctc, sphinx, transcribe
-from prosodykit.corpus.align.models import load_speech_model
 from prosodykit.corpus.audio import read_audio
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
 
 RATE = 16_000
-WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny"
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +29,6 @@ def joined(clips):
     offsets_s = np.cumsum([0] + [len(samples) / RATE for samples, _, _ in clips])
     times = np.hstack([clip[2] + offset_s for clip, offset_s in zip(clips, offsets_s, strict=False)])
     return np.concatenate([clip[0] for clip in clips]), [word for clip in clips for word in clip[1]], times
-
-
-def needs(model, auto_class):
-    try:
-        load_speech_model(model, auto_class, WAV2VEC2 if model == WAV2VEC2 else "openai/whisper-base")
-    except ProsodyError:
-        pytest.skip(f"needs {model}, which could not be fetched")
 
 
 def test_edges_lie_near_mfa_s(clips):
@@ -129,7 +121,7 @@ def test_the_ctc_band_follows_a_long_text():
 
 
 def test_wav2vec2(clips, monkeypatch):
-    needs(WAV2VEC2, "AutoModelForCTC")
+    needs(WAV2VEC2)
     monkeypatch.setattr(ctc, "_CHUNK_S", 5)
     samples, words, times = clips[6]
     found = np.array(align_words(samples, [*words[:-3], "1455"], model=WAV2VEC2))
@@ -142,7 +134,7 @@ def test_wav2vec2(clips, monkeypatch):
 
 
 def test_whisper(clips):
-    needs(WHISPER, "AutoModelForSpeechSeq2Seq")
+    needs(WHISPER)
     assert letters(transcribe(clips[1][0], WHISPER)) == "inbeingcomparativelymodern"
     assert transcribe(np.zeros(RATE), WHISPER) == ""
 

@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from corpora import WORDS, extract, voice, write, write_audio, write_clip
 
+from prosodykit.example import write_example
 from prosodykit.table import SCHEMA
 from prosodykit_cli.main import main
 
@@ -126,3 +127,16 @@ def test_silence_and_steady_noise_are_reported_not_segmented(corpus, gain):
     write_audio(corpus / "empty room.wav", voice([], duration_s=2, gain=gain))
     table, warned = extract(corpus)
     assert "empty room.wav: no speech" in warned and None not in table["word"]
+
+
+def test_the_example_corpus_has_no_problems(tmp_path):
+    written = write_example(tmp_path / "corpus", utterances=20)
+    result = run(written.folder, tmp_path / "out.parquet")
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert pq.read_table(tmp_path / "out.parquet").num_rows == written.words
+
+
+def test_recognised_text_is_flagged_even_where_it_is_not_aligned(tmp_path, monkeypatch):
+    monkeypatch.setattr("prosodykit.corpus.align.transcribe", lambda *_: "Der Lappen liegt auf dem Eisschrank.")
+    table, _ = extract(write_audio(tmp_path / "a.wav"), transcribe="any")
+    assert (table["word"][0], table["text"][0][:3], table["flags"][0]) == (None, "Der", ["transcribed"])

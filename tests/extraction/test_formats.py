@@ -47,6 +47,19 @@ FORMATS = {
     "htk/a.lab": lambda words: lines(words, lambda w, s, e: f"{round(s * 1e7)} {round(e * 1e7)} {w}", "sil"),
     "timit/a.WRD": lambda words: lines(words, lambda w, s, e: f"{round(s * 16000)} {round(e * 16000)} {w}"),
     "conllu/a.conllu": conllu,
+    "mfa json/a.json": lambda words: json.dumps(
+        {"tiers": {"words": {"type": "interval", "entries": [[s, e, w] for w, s, e in words]}}}
+    ),
+    "mfa csv/a.csv": lambda words: (
+        "Begin,End,Label,Type,Speaker\n" + lines(words, lambda w, s, e: f'{s},{e},"{w}",words,x\n{s},{e},AH0,phones,x')
+    ),
+    "praat table/a.tsv": lambda words: (
+        "tmin\ttier\ttext\ttmax\n" + lines(words, lambda w, s, e: f"{s}\twords\t{w}\t{e}\n{s}\tphones\tAH0\t{e}")
+    ),
+    "durations/a.tsv": lambda words: (
+        "word\tstart_ms\tduration_ms\n"
+        + lines(words, lambda w, s, e: f"{w}\t{round(s * 1000)}\t{round((e - s) * 1000)}")
+    ),
     "table/t.tsv": lambda words: "recording\tstart\tend\tword\n" + lines(words, lambda w, s, e: f"a\t{s}\t{e}\t{w}"),
 }
 

@@ -4,6 +4,7 @@ from itertools import pairwise
 import pytest
 import textgrid as other_reader
 from corpora import extract, textgrid, write
+from models import WAV2VEC2, WHISPER, needs
 
 from prosodykit.corpus.trees import letters, match_tree
 
@@ -75,3 +76,20 @@ def test_a_transcript_that_does_not_fit_leaves_flagged_segments(clip):
 def test_whispered_speech_is_kept_and_flagged(data):
     table, warned = extract(data / "voice-quality/whisper.flac")
     assert sum(table["duration_s"]) > 1 and table["flags"][0] == ["unvoiced"] and not warned
+
+
+def test_align_model_times_a_transcript(clip):
+    needs(WAV2VEC2)
+    corpus, reference = clip
+    write(corpus / "a.txt", reference["text"][0])
+    table, warned = extract(corpus, align_model=WAV2VEC2)
+    assert table["end_s"] == pytest.approx(reference["end_s"], abs=0.15) and not warned
+
+
+def test_transcribe_gives_flagged_words(clip):
+    needs(WHISPER)
+    corpus, reference = clip
+    table, warned = extract(corpus, transcribe=WHISPER)
+    assert [word.lower() for word in table["word"][-3:]] == reference["word"][-3:] and not warned
+    assert table["end_s"][-3:] == pytest.approx(reference["end_s"][-3:], abs=0.12)
+    assert all(flags == ["transcribed"] for flags in table["flags"])

@@ -162,3 +162,26 @@ def test_a_tree_does_not_jump_to_a_later_repeat_of_its_sentence(tmp_path):
     write(tmp_path / "a.TextGrid", textgrid({"words": spaced("yeh one two yes")}))
     write(tmp_path / "a.tree", "(X yes)\n(X one)\n(X two)\n(X yes)")
     assert extract(tmp_path)[0]["tree"] == [None, "(X one)", "(X two)", "(X yes)"]
+
+
+@pytest.mark.parametrize("other", ["silent", "reversed", "another voice"])
+def test_a_clips_other_channel_does_not_spoil_its_speaker(tmp_path, other):
+    words = [("one", 0.1, 0.6), ("two", 1.5, 2.2)]
+    own = voice(words, 110, 3)
+    second = {"silent": 0 * own, "reversed": -own, "another voice": voice([("x", 0.5, 1.7)], 230, 3, 0.3)}[other]
+    for name, samples in (("mono", own), ("stereo", np.c_[second, own])):
+        write_audio(tmp_path / f"{name}.wav", samples)
+        write(tmp_path / f"{name}.TextGrid", textgrid({"words": words}))
+    table, _ = extract(tmp_path)
+    for column in ("f0_mean_hz", "energy_mean_db"):
+        assert table[column][2:] == pytest.approx(table[column][:2], rel=0.01)
+    assert table["pause_after_s"] == [0.9, None] * 2
+
+
+def test_channel_knows_a_speaker_by_the_name_in_the_labels(tmp_path):
+    write_audio(tmp_path / "a.wav", np.c_[voice(WORDS, 110), voice(WORDS, 230)])
+    write(tmp_path / "a.TextGrid", textgrid({"words": WORDS}))
+    write(tmp_path / "labels.csv", "file,speaker\na,Ann\n")
+    assert extract(tmp_path)[0]["flags"][0] == ["channels_mixed"]
+    table, warned = extract(tmp_path, channel={"Ann": 1})
+    assert table["f0_mean_hz"] == pytest.approx([230] * 3, rel=0.03) and not warned

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from math import nan
+from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from prosodykit.errors import ProsodyError
 _Span = tuple[float, float]
 
 
-def read_elan(path: str) -> tuple[list[Tier], dict[str, str]]:
+def read_elan(path: str, audio: str | None = None) -> tuple[list[Tier], dict[str, str]]:
     """The tiers, and the participant of each tier that names one. An edge that was never aligned is NaN."""
     from pympi.Elan import Eaf
 
@@ -22,19 +24,30 @@ def read_elan(path: str) -> tuple[list[Tier], dict[str, str]]:
             name: Counter(parent for parent, *_ in references.values())
             for name, (_, references, *_) in eaf.tiers.items()
         }
-        tiers = [_tier(eaf, name, children) for name in eaf.tiers]
+        origin_ms = _origin_ms(eaf.media_descriptors, audio)
+        tiers = [_tier(eaf, name, children, origin_ms / 1000) for name in eaf.tiers]
     except Exception as error:  # pympi raises plain Exception
         raise ProsodyError(f"{path} is not a readable ELAN file ({error}). Save it again from ELAN.") from error
     participants = {name: tier[2].get("PARTICIPANT", "").strip() for name, tier in eaf.tiers.items()}
     return tiers, {name: participant for name, participant in participants.items() if participant}
 
 
-def _tier(eaf: Any, name: str, children: dict[str, Counter[str]]) -> Tier:
+def _origin_ms(media: list[dict[str, str]], audio: str | None) -> int:
+    """Where ELAN's clock starts in the audio. It is not 0 for a file that was synchronised with a video."""
+    if audio is None:
+        return 0
+    linked = {PurePosixPath(unquote(one.get("MEDIA_URL", "")).lower()): one for one in media}
+    own = PurePosixPath(Path(audio).name.lower())
+    same = [url for url in linked if url.name == own.name] or [url for url in linked if url.stem == own.stem]
+    return int(linked[same[0]].get("TIME_ORIGIN", 0)) if same else 0
+
+
+def _tier(eaf: Any, name: str, children: dict[str, Counter[str]], origin_s: float) -> Tier:
     aligned, references = eaf.tiers[name][:2]
     labels = [item[2] for item in aligned.values()] + [item[1] for item in references.values()]
     spans = [_span(eaf, annotation, children) for annotation in (*aligned, *references)]
     order = spoken_order(list(range(len(spans))), [start_s for start_s, _ in spans])
-    times_s = np.array(spans, dtype=np.float64).reshape(-1, 2)[order]
+    times_s = np.array(spans, dtype=np.float64).reshape(-1, 2)[order] + origin_s
     return Tier(name, times_s[:, 0], times_s[:, 1], [labels[index] for index in order])
 
 

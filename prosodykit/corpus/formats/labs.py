@@ -8,6 +8,7 @@ import re
 
 from prosodykit.corpus.formats.text import read_text
 from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.words import are_phones
 from prosodykit.errors import ProsodyError
 
 TIMIT_RATE = 16_000
@@ -20,7 +21,7 @@ _FESTIVAL = re.compile(r"^#\s*\n\s*[\d.]+\s+\d+\s", re.MULTILINE)
 
 
 def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | str | None:
-    """Timed words, or a transcript, or None for Festival's phone labels. A `.wrd` needs its `sample_rate`."""
+    """Timed words, or a transcript, or None for phone labels. A `.wrd` needs its `sample_rate`."""
     text = read_text(path)
     if "\0" in text:
         raise ProsodyError(f"{path} is not a text file. Save it as UTF-8.")
@@ -46,9 +47,12 @@ def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | str | N
             raise ProsodyError(
                 f"{path}, line {number} is not 'start end word' like the other lines. Mend or delete it."
             )
+    tokens = [_SCORE.sub("", row[2].strip()) if whole else row[2] for row in rows]
+    if are_phones(tokens):
+        return None
     rate = (sample_rate or _htk_rate(path, last)) if whole else 1
     starts_s, ends_s = ([float(row[edge].replace(",", ".")) / rate for row in rows] for edge in (0, 1))
-    return [Track([_SCORE.sub("", row[2].strip()) if whole else row[2] for row in rows], starts_s, ends_s)]
+    return [Track(tokens, starts_s, ends_s)]
 
 
 def _htk_rate(path: str, last: float) -> int:

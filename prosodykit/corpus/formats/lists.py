@@ -1,11 +1,13 @@
 """Files with a line for each recording: lists of transcripts, and `trees.tsv`."""
 
 import re
+from itertools import zip_longest
 
 from prosodykit.corpus.formats.text import read_text
 from prosodykit.errors import ProsodyError
 
 _FESTVOX = re.compile(r'\(\s*(\S+)\s+"(.*)"\s*\)')
+_PROSE = re.compile(r"\s|[.,?!。，？！]$")
 _HEADER_KEYS = frozenset({"id", "file", "filename", "file_name", "path", "audio", "audio_file", "wav", "utterance"})
 
 
@@ -20,19 +22,28 @@ def read_transcript_list(path: str) -> list[tuple[str, str]]:
     return [(pair[0], pair[1].replace('\\"', '"')) for pair in pairs if len(pair) == 2]
 
 
-def read_ljspeech_metadata(path: str) -> list[tuple[str, str]] | None:
-    """Pairs from `id|text|normalised text` lines, whose quotes are part of the text. None for a table with a header."""
+def read_ljspeech_metadata(path: str) -> tuple[list[tuple[str, str]], list[str]] | None:
+    """Pairs from `id|text|normalised text` lines, whose quotes are part of the text, and the columns that are not text.
+
+    None for a table with a header.
+    """
     rows = [line.split("|") for line in read_text(path).splitlines() if line.strip("| \t")]
     piped = [list(map(_unquoted, row)) if row[0].startswith('"') else row for row in rows if len(row) > 1]
     if len(piped) * 2 <= len(rows) or piped[0][0].strip().lower() in _HEADER_KEYS:
         return None
-    # The normalised text spells numbers out, as they were read. Some lists put a speaker's name beside the text.
-    return [(row[0].strip(), _spoken(row[1:]).strip()) for row in piped]
-
-
-def _spoken(cells: list[str]) -> str:
-    longest = max(cells, key=len)
-    return cells[-1] if len(cells[-1]) * 2 > len(longest) else longest
+    keys, *columns = ([cell.strip() for cell in column] for column in zip_longest(*piped, fillvalue=""))
+    # Some lists put a speaker or a style beside the text. Text has spaces or marks, or at least varies the most.
+    scores = [sum(bool(_PROSE.search(cell)) for cell in column) for column in columns]
+    if not any(scores):
+        scores = [len(set(column) - {""}) for column in columns]
+    texts = [column for column, score in zip(columns, scores, strict=True) if 2 * score >= max(scores)]
+    unused = [
+        f"column {number}, with '{next(filter(None, column))}'"
+        for number, column in enumerate(columns, 2)
+        if any(column) and column not in texts
+    ]
+    # The normalised text comes last, and spells numbers out as they were read.
+    return [(key, next(filter(None, cells), "")) for key, *cells in zip(keys, *texts[::-1], strict=True)], unused
 
 
 def read_tree_list(path: str) -> tuple[list[tuple[str, str]], list[str]]:

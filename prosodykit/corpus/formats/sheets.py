@@ -18,11 +18,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from prosodykit import table
-from prosodykit.corpus.formats.text import parse_json, read_text
+from prosodykit.corpus.formats.text import composed, parse_json, read_text
 from prosodykit.corpus.label_values import MISSING
 from prosodykit.errors import ProsodyError
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".parquet")
 # The column that holds the keys of a JSON object.
 JSON_KEY = "key"
 
@@ -73,7 +73,7 @@ def is_word_table(path: str) -> bool:
 
 def _cell(value: Any) -> str | None:
     if isinstance(value, str):
-        return value.strip() or None
+        return composed(value).strip() or None
     if value is None or value != value:
         return None
     return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict | bool) else str(value)
@@ -106,11 +106,18 @@ def _workbook(path: str) -> Sheet:
     import fastexcel
 
     book = fastexcel.read_excel(path)
-    pages = [book.load_sheet(name, header_row=None, dtypes="string").to_arrow() for name in book.sheet_names]
-    # Other pages are covers and notes.
-    page = max(pages, key=lambda page: page.num_rows * page.num_columns)
-    rows = zip(*(column.to_pylist() for column in page.columns), strict=True)
-    return _columns(path, [[cell or "" for cell in row] for row in rows], ",")
+    pages = {}
+    for name in book.sheet_names:
+        page = book.load_sheet(name, header_row=None, dtypes="string").to_arrow()
+        rows = zip(*(column.to_pylist() for column in page.columns), strict=True)
+        pages[name] = [[composed(cell or "") for cell in row] for row in rows]
+    # Smaller pages are covers and notes, unless they go on under the same header.
+    largest = max(pages, key=lambda name: sum(map(len, pages[name])))
+    sheet = _columns(path, pages[largest], ",")
+    alike = [name for name, page in pages.items() if any(sheet.keys() <= set(row) for row in page[:_TOP_ROWS])]
+    if len(alike) > 1:
+        raise ProsodyError(f"{path} has its columns on several sheets ({', '.join(alike)}). Put all the rows on one.")
+    return sheet
 
 
 def _json(path: str) -> Sheet:

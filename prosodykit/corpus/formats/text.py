@@ -2,6 +2,7 @@
 
 import json
 import os
+import unicodedata
 from typing import Any
 
 from prosodykit.errors import ProsodyError
@@ -34,7 +35,12 @@ def decode(data: bytes) -> str:
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    return decode(read_bytes(path))
+    return composed(decode(read_bytes(path)))
+
+
+def composed(text: str) -> str:
+    """Text with each accent in one spelling, so that labels that look equal are equal."""
+    return unicodedata.normalize("NFC", text)
 
 
 def parse_json(text: str, path: str) -> Any:

@@ -1,11 +1,12 @@
 """A table with a row for each word: `recording, speaker, start, end, word`, and `utterance` if it has sentences."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from math import nan
 from typing import TypeVar
 
 from prosodykit.corpus.formats.sheets import Sheet, find_column, plain_name, read_sheet
 from prosodykit.corpus.label_values import MISSING, label_names
+from prosodykit.corpus.tiers import word_tier_owner
 from prosodykit.corpus.tracks import Track, spoken_order
 from prosodykit.corpus.words import BARE_SILENCES
 from prosodykit.errors import ProsodyError
@@ -14,6 +15,7 @@ _NAMES = {
     "word": ("word", "token"),
     "start": ("start", "starts", "starttime", "startsec", "begin", "onset", "tmin", "xmin", "startms"),
     "end": ("end", "ends", "endtime", "endsec", "stop", "offset", "tmax", "xmax", "endms"),
+    "duration": ("duration", "dur", "durations", "durationms"),
     "recording": ("recording", "recordingid", "file", "filename", "path"),
     "speaker": ("speaker", "speakerid"),
     "utterance": ("utterance", "utteranceid", "sentenceid", "sentid"),
@@ -21,39 +23,69 @@ _NAMES = {
     "channel": ("channel",),
 }
 _REQUIRED = ("word", "start", "end")
+# The Montreal Forced Aligner's CSV, and Praat's "Down to Table": every tier's intervals, with these columns.
+_TIER_TABLES = (("type", "label", "begin", "end", "speaker"), ("tier", "text", "tmin", "tmax"))
 _T = TypeVar("_T")
 
 
-def lacking_columns(names: Iterable[str]) -> list[str]:
+def lacking_columns(names: Collection[str]) -> list[str]:
     """The columns that a table needs, beyond `names`, to be one of timed words."""
-    return [role for role in _REQUIRED if find_column(names, _NAMES[role]) is None]
+    if _tier_columns(names):
+        return []
+    wanted = _NAMES | {"end": _NAMES["end"] + _NAMES["duration"]}
+    return [role for role in _REQUIRED if find_column(names, wanted[role]) is None]
+
+
+def _tier_columns(names: Collection[str]) -> tuple[str, str] | None:
+    """In a table of several tiers, the columns of the tier's name and of the interval's label."""
+    plain = {plain_name(name): name for name in names}
+    return next(((plain[one[0]], plain[one[1]]) for one in _TIER_TABLES if plain.keys() >= set(one)), None)
+
+
+def _word_rows(path: str, sheet: Sheet, tier: str, label: str) -> Sheet:
+    owners = [word_tier_owner(name or "") for name in sheet[tier]]
+    rows = [row for row, owner in enumerate(owners) if owner is not None]
+    if not rows:
+        raise ProsodyError(f"{path}: no row has 'words' for its {tier}. Keep the words, under start, end and word.")
+    if any(owners) and not find_column(sheet, _NAMES["speaker"]):
+        sheet["speaker"] = [owner or None for owner in owners]
+    return {"word" if name == label else name: _pick(cells, rows) for name, cells in sheet.items() if name != tier}
 
 
 def read_timed_words(path: str, default_recording: str) -> dict[str, list[Track]]:
     """The tracks of each recording in the table. Columns with no role here become labels."""
     sheet = read_sheet(path)
+    if not find_column(sheet, _NAMES["word"]) and (columns := _tier_columns(sheet)):
+        sheet = _word_rows(path, sheet, *columns)
     roles = {role: name for role, wanted in _NAMES.items() if (name := find_column(sheet, wanted))}
     if lacking := lacking_columns(sheet):
         raise ProsodyError(
             f"{path} has no column {' or '.join(lacking)}; its columns are {', '.join(sheet)}. "
             "A table of timed words has recording, speaker, start, end and word."
         )
-    if not all(cell in ("0", "1", None) for cell in sheet.get(roles.get("channel", ""), ())):
+    sides = sheet.get(roles.get("channel", ""), [])
+    if not {"0", "1", None}.issuperset(sides):
         del roles["channel"]
+    if "end" in roles:
+        roles.pop("duration", None)
     tokens = [cell or "" for cell in sheet[roles["word"]]]
     if not tokens:
         raise ProsodyError(f"{path} has a header but no words. Export it again.")
-    starts_s, ends_s = (_seconds(path, sheet, roles[edge]) for edge in ("start", "end"))
+    starts_s = _seconds(path, sheet, roles["start"])
+    ends_s = _seconds(path, sheet, roles.get("end") or roles["duration"])
+    if "duration" in roles:
+        ends_s = [start_s + duration_s for start_s, duration_s in zip(starts_s, ends_s, strict=True)]
     given = {role: sheet[name] for role, name in roles.items()}
     labels = {new: sheet[old] for old, new in label_names([n for n in sheet if n not in roles.values()]).items()}
     nothing = [None] * len(tokens)
     # With no recording column, each utterance is a clip with a clock of its own, unless the times run on.
     clips = "recording" not in given and "utterance" in given and _restarts(given["utterance"], starts_s)
     recordings = given["utterance"] if clips else given.get("recording", [default_recording] * len(tokens))
+    # With nothing else to tell them apart, each channel of a recording is a speaker.
+    by_side = "speaker" not in given and len(set(zip(recordings, sides, strict=False))) > len(set(recordings))
+    speakers = sides if by_side else given.get("speaker", nothing)
     groups: dict[tuple[str | None, ...], list[int]] = {}
-    for row, key in enumerate(
-        zip(recordings, given.get("speaker", nothing), given.get("channel", nothing), strict=True)
-    ):
+    for row, key in enumerate(zip(recordings, speakers, given.get("channel", nothing), strict=True)):
         groups.setdefault(key, []).append(row)
     literal = _omits_silence(tokens, starts_s, ends_s)
     found: dict[str, list[Track]] = {}
@@ -72,6 +104,7 @@ def read_timed_words(path: str, default_recording: str) -> dict[str, list[Track]
                 [given["punctuation"][row] or "" for row in rows] if "punctuation" in given else None,
                 {name: _pick(cells, rows) for name, cells in labels.items()},
                 literal=literal,
+                anonymous=by_side,
             )
         )
     return found

@@ -7,16 +7,14 @@ import re
 from math import nan
 from typing import Any
 
-from prosodykit.corpus.formats.text import parse_json, read_text
 from prosodykit.corpus.tracks import Track
 from prosodykit.errors import ProsodyError
 
 _DIARISED = re.compile(r"SPEAKER_\d+")
 
 
-def read_whisper(path: str) -> list[Track] | str | None:
+def whisper_tracks(document: Any, path: str) -> list[Track] | str | None:
     """Timed words; or the text, if the words were not timed; or None for JSON that is about something else."""
-    document = parse_json(read_text(path), path)
     if isinstance(document, list):
         document = {"segments" if _has(document, "words") else "words": document}
     if not isinstance(document, dict):
@@ -29,9 +27,9 @@ def read_whisper(path: str) -> list[Track] | str | None:
             return _tracks(words)
         if _has(document.get("segments"), "text"):
             return " ".join(segment["text"].strip() for segment in document["segments"])
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, StopIteration) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
         raise ProsodyError(
-            f"{path}: a word or segment is not in Whisper's layout ({error!r}). "
+            f"{path}: a word or segment is not in Whisper's layout ({error}). "
             'Each word needs "word", and "start" and "end" in seconds.'
         ) from error
     return document["text"] if isinstance(document.get("text"), str) else None
@@ -67,7 +65,10 @@ def _tracks(words: list[dict[str, Any]]) -> list[Track]:
         if speaker not in tracks:
             tracks[speaker] = Track([], [], [], speaker, anonymous=bool(_DIARISED.fullmatch(speaker or "")))
         track = tracks[speaker]
-        track.tokens.append(str(next(word[key] for key in ("word", "text") if word.get(key) is not None)))
+        text = next((word[key] for key in ("word", "text") if word.get(key) is not None), None)
+        if text is None:
+            raise ValueError(f"the word at {word.get('start')} s has no text")
+        track.tokens.append(str(text))
         track.starts_s.append(nan if word.get("start") is None else float(word["start"]))
         track.ends_s.append(nan if word.get("end") is None else float(word["end"]))
     return list(tracks.values())

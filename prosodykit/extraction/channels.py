@@ -1,0 +1,82 @@
+"""Which channel of a recording a speaker is on: by option, by the alignment, or by the audio's evidence."""
+
+import numpy as np
+
+from prosodykit.corpus.labels import SPEAKER
+from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.sentences import SHORT_S
+from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.words import Word
+from prosodykit.extraction.settings import Settings
+from prosodykit.extraction.sound import Sound, word_times
+
+# A speaker's own microphone must gain this much more than any other when they speak.
+_MARGIN_DB = 3.0
+# A clip has little silence to measure against, and two microphones on one speaker must not take turns.
+_CLIP_MARGIN_DB = 10.0
+# Channels that correlate this well carry one sound.
+_ALIKE = 0.7
+_UNRELATED = 0.2
+
+
+def option_name(recording: Recording, track: Track, settings: Settings) -> str | None:
+    """The name under which `--channel` knows this speaker, if it does."""
+    if track.speaker:
+        names = [f"{recording.name}/{track.speaker}", track.speaker]
+    else:
+        labelled = recording.labels.get(None, {}).get(SPEAKER)
+        names = [recording.named_speaker or labelled or recording.guessed_speaker]
+    return next((name for name in names if name in settings.channels), None)
+
+
+def given_channel(recording: Recording, track: Track, sound: Sound, settings: Settings) -> int | None:
+    """The channel that the options or the alignment name. None for mono audio."""
+    if sound.audio.channels == 1:
+        return None
+    return settings.channels.get(option_name(recording, track, settings), track.channel)
+
+
+def find_channel(sound: Sound, words: list[Word], *, shared: bool) -> int | None:
+    """The channel to analyse for these words, or None to mix. Words whose mix may hold another voice get a flag."""
+    duration_s = sound.audio.duration_s
+    segments = words[0].text is None
+    # A lone speaker who is silent for much of a long recording may be one side of a conversation.
+    spoken_s = sum(word.end_s - word.start_s for word in words if word.end_s > word.start_s)
+    conversation = shared or (not segments and duration_s > SHORT_S and spoken_s <= 0.6 * duration_s)
+    if conversation and (channel := _loudest_when_speaking(sound, words, _MARGIN_DB)) is not None:
+        return channel
+    likeness = _likeness(sound)
+    if likeness < -_ALIKE:
+        return 0  # one microphone is wired in reverse, and the mix would cancel the voice
+    if likeness < _ALIKE and not conversation and not segments:
+        channel = _loudest_when_speaking(sound, words, _CLIP_MARGIN_DB)
+        if channel is not None:
+            return channel
+    for word in words if shared or abs(likeness) < _UNRELATED else ():
+        word.flag("channels_mixed")
+    return None
+
+
+def _likeness(sound: Sound) -> float:
+    """The correlation of the first two channels over their first seconds. 0 if only one has any sound."""
+    left, right = (next(sound.audio.blocks(channel), np.empty(0)).astype(np.float64) for channel in (0, 1))
+    left_power, right_power = left @ left, right @ right
+    if not (left_power and right_power):
+        return float(left_power == right_power)
+    return float(left @ right / np.sqrt(left_power * right_power))
+
+
+def _loudest_when_speaking(sound: Sound, words: list[Word], margin_db: float) -> int | None:
+    """The channel that is loud when these words are said and quiet otherwise, or None if none stands out.
+
+    Each channel is compared with itself, so unequal gains do not matter.
+    """
+    starts_s, ends_s = word_times(words)
+    timed = ends_s > starts_s
+    starts_s, ends_s = starts_s[timed], ends_s[timed]
+    between = (np.append(0.0, ends_s), np.append(starts_s, sound.audio.duration_s))
+    gains_db = np.array(
+        [sound.level_db(one, starts_s, ends_s) - sound.level_db(one, *between) for one in range(sound.audio.channels)]
+    )
+    second, best = np.sort(gains_db)[-2:]
+    return int(gains_db.argmax()) if best - second >= margin_db else None

@@ -1,0 +1,16 @@
+"""Small pretrained speech models. A test that needs one skips where it cannot be fetched."""
+
+import pytest
+
+from prosodykit.corpus.align.models import load_speech_model
+from prosodykit.errors import ProsodyError
+
+WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny"
+_LOADERS = {WAV2VEC2: ("AutoModelForCTC", WAV2VEC2), WHISPER: ("AutoModelForSpeechSeq2Seq", "openai/whisper-base")}
+
+
+def needs(model):
+    try:
+        load_speech_model(model, *_LOADERS[model])
+    except ProsodyError:
+        pytest.skip(f"needs {model}, which could not be fetched")
