@@ -110,8 +110,7 @@ def _run(study: Study, options: Options, ledger: Ledger, progress: Progress) -> 
         scores = cross_fit(study.learner(evidence), study.folds, options.seed, step, progress)
         scores = {arm: scores[arm] for arm in ARMS if arm in scores}
         arms = {arm: score.losses for arm, score in scores.items()}
-        networks = len(study.folds) if options.is_tree else 0
-        return Losses(arms, study.design.groups[tested], study.design.scripts[tested], networks), scores
+        return Losses(arms, study.design.groups[tested], study.design.scripts[tested], options.is_tree), scores
 
     losses, scores = fit(study.evidence, "Fitting")
     alone = {}

@@ -51,17 +51,17 @@ class Quantity:
 @dataclass(frozen=True)
 class Losses:
     """Each arm's loss in nats on the same items. Items in one of the `groups` depend on each other, and so do items
-    in one of the `scripts` (-1 for none). `networks` counts the separately trained networks behind an arm, where
-    no blend stands guard over them."""
+    in one of the `scripts` (-1 for none). `bare_networks` says that each arm is a network, with no blend to
+    guard against its chance errors."""
 
     arms: Mapping[str, np.ndarray]
     groups: np.ndarray
     scripts: np.ndarray
-    networks: int = 0
+    bare_networks: bool = False
 
     def take(self, items: np.ndarray) -> "Losses":
         arms = {arm: losses[items] for arm, losses in self.arms.items()}
-        return Losses(arms, self.groups[items], self.scripts[items], self.networks)
+        return Losses(arms, self.groups[items], self.scripts[items], self.bare_networks)
 
     def contrast(self, key: str) -> np.ndarray:
         return np.sum([sign * self.arms[arm] for sign, arm in zip(_SIGNS, FORMULAS[key], strict=False)], axis=0)
@@ -82,9 +82,9 @@ class Losses:
             texts = np.where(self.scripts >= 0, self.scripts, -1 - np.arange(len(values)))
             cells = np.unique(np.stack([self.groups, texts]), axis=1, return_inverse=True)[1]
             variance += max(_clustered(values, texts)[0] - _clustered(values, cells)[0], 0)
-        if self.networks:
+        if self.bare_networks:
             loss = min(self.arms[arm].mean() for arm in arms)
-            variance += min(_NETWORK_NOISE_OF_SPREAD * values.std(), _NETWORK_NOISE_OF_LOSS * loss) ** 2 / self.networks
+            variance += min(_NETWORK_NOISE_OF_SPREAD * values.std(), _NETWORK_NOISE_OF_LOSS * loss) ** 2
         error = np.sqrt(variance + (_FITTING_NOISE_NATS / len(values)) ** 2)
         mean, reach, scale = values.mean(), stats.t.ppf(0.975, freedom) * error, nats_per(unit)
         total = self.arms["Y"].mean() if "Y" in self.arms else 0

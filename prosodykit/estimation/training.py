@@ -52,7 +52,7 @@ def train(
     """
     words = int(task.lengths[fit].sum())
     batch_words = int(np.clip(words / 50, 160, 600))
-    epochs = effort * min(14 * (150_000 / words) ** 0.45, 30)
+    epochs = effort * min(12 * (150_000 / words) ** 0.4, 25)
     per_check = 2 * max(math.ceil(epochs * words / batch_words / _CHECKS / 2), 8)
     total = per_check * _CHECKS
     rng = np.random.default_rng(seed)
