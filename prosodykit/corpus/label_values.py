@@ -13,6 +13,8 @@ MISSING = frozenset(
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+|inf)")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|speaker|recording|utterance))$|[a-z]I[Dd]$")
+_PROSE = re.compile(r"\s|[.,?!。，？！]$")
+_MOST_CLASSES = 200
 _CAMEL_CASE = re.compile(r"[a-z][A-Z]")
 
 
@@ -57,3 +59,17 @@ def stray_texts(name: str, values: Iterable[str | None]) -> list[str]:
     decimals = sum(kind == {"decimal"} for kind in kinds.values())
     either_way = strays and all(re.fullmatch(r"-?[0-9]+,[0-9]{3}", value) for value in strays)
     return strays if (decimals > len(strays) or either_way) and not _ID_NAME.search(name) else []
+
+
+def is_prose(value: str | None) -> bool:
+    """Whether a value looks like a transcript, and not like a name or an id."""
+    return bool(value and _PROSE.search(value))
+
+
+def case_twins(values: Iterable[str | None]) -> list[str]:
+    """The classes that are spelled in several letter cases, such as "Sad and sad". One letter is a code."""
+    spellings: dict[str, list[str]] = {}
+    for value in dict.fromkeys(values):
+        if value and len(value) > 1 and value not in MISSING and value.lower() not in ("true", "false"):
+            spellings.setdefault(value.lower(), []).append(value)
+    return [" and ".join(own) for own in spellings.values() if len(own) > 1 and len(spellings) <= _MOST_CLASSES]

@@ -2,7 +2,7 @@
 
 from prosodykit.corpus.formats.sheets import JSON_KEY, Sheet, find_column, plain_name, read_sheet
 from prosodykit.corpus.keys import Keys, Target
-from prosodykit.corpus.label_values import label_names, stray_texts
+from prosodykit.corpus.label_values import case_twins, is_prose, label_names, stray_texts
 from prosodykit.corpus.problems import Problem, listed, some
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.corpus.scan import fold, place
@@ -32,6 +32,7 @@ _SPEAKERS = ("speaker", "speakerid", "spkrid", "spkid", "spk", "talker", "client
 _TEXTS = ("normalizedtext", "textnormalized", "text", "transcript", "transcription", "utterance", "sentence")
 _SAMPLE = 2000
 _CONFLICT = "The labels in dispute are null. Keep one row for each."
+_TWINS = "They count as different values. If they are the same, spell them one way."
 _STRAY = "The column stays text. To use it as a feature, write numbers like 1234.5."
 
 
@@ -72,8 +73,13 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
     conflicting = []
     for (name, utterance), own in given.items():
         agreed = _agreed(own)
-        if agreed != own[0] or agreed != own[-1]:
+        voices = {voice: row for row in own if utterance is None and (voice := row.get(SPEAKER))}
+        by_voice = targets[name, utterance].voice_labels
+        by_voice |= {voice: by_voice.get(voice, {}) | row for voice, row in voices.items()}
+        # Rows for different speakers of one file may differ. Whether it has those speakers is known once it is read.
+        if len(voices) < len(own) and (agreed != own[0] or agreed != own[-1]):
             conflicting.append(utterance or name)
+            by_voice.clear()
         known = targets[name, utterance].labels
         known[utterance] = known.get(utterance, {}) | agreed
     labelled = {name for name, _ in given}
@@ -81,17 +87,7 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
         one.name for one in keys.recordings if place(one.name.rpartition("/")[0])[: len(place(folder))] == place(folder)
     ]
     return [
-        *(
-            problem
-            for name, cells in sheet.items()
-            if name not in (key, speaker)
-            for problem in listed(
-                "not numbers",
-                stray_texts(name, cells),
-                f"{path}: values of '{name}' that are not plain numbers",
-                _STRAY,
-            )
-        ),
+        *_odd_values(path, sheet, key),
         *listed("unmatched rows", unmatched, f"{path}: rows that name no recording", "Check their spelling."),
         *listed("ambiguous labels", ambiguous, f"{path}: unused rows that fit several recordings", "Give their paths."),
         *listed("conflicting labels", conflicting, f"{path}: items whose rows disagree", _CONFLICT),
@@ -102,6 +98,17 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
             "Their labels are null.",
         ),
     ]
+
+
+def _odd_values(path: str, sheet: Sheet, key: str) -> list[Problem]:
+    problems = []
+    for name, cells in sheet.items():
+        if name != key and plain_name(name) not in _TEXTS:
+            what = f"{path}: values of '{name}' that"
+            strays = [] if plain_name(name) in _SPEAKERS else stray_texts(name, cells)
+            problems += listed("not numbers", strays, f"{what} are not plain numbers", _STRAY)
+            problems += listed("similar labels", case_twins(cells), f"{what} differ only in letter case", _TWINS)
+    return problems
 
 
 def _key_column(sheet: Sheet, speaker: str | None, folder: str, keys: Keys) -> str | None:
@@ -128,7 +135,7 @@ def _key_column(sheet: Sheet, speaker: str | None, folder: str, keys: Keys) -> s
 def _rows(sheet: Sheet, key: str | None, speaker: str | None) -> list[Labels]:
     others = [name for name in sheet if name not in (key, speaker)]
     # "sentence" and "utterance" are as often ids as transcripts.
-    texts = [name for name in others if plain_name(name) in _TEXTS[:-2] or any(" " in (c or "") for c in sheet[name])]
+    texts = [name for name in others if plain_name(name) in _TEXTS[:-2] or any(map(is_prose, sheet[name]))]
     text = find_column(texts, _TEXTS)
     names = label_names([name for name in others if name != text])
     names = {old: f"label_{new}" if new in (SPEAKER, TEXT) else new for old, new in names.items()}

@@ -23,6 +23,8 @@ class Recording:
     # These two are keyed by utterance, with None for the whole recording.
     trees: dict[str | None, list[str]] = field(default_factory=dict)
     labels: dict[str | None, Labels] = field(default_factory=dict)
+    # The rows for the whole recording again, under the speaker that each names.
+    voice_labels: dict[str, Labels] = field(default_factory=dict)
     # No other recording uses the sentence ids that this one's files give.
     unique_ids: bool = False
     named_speaker: str | None = None

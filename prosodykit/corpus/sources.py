@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.formats.conllu import read_conllu
 from prosodykit.corpus.formats.elan import read_elan
-from prosodykit.corpus.formats.labs import TIMIT_RATE, read_lab
+from prosodykit.corpus.formats.labs import TIMIT_RATE, read_lab, read_wrd
 from prosodykit.corpus.formats.mfa import mfa_tiers
 from prosodykit.corpus.formats.text import parse_json, read_text
 from prosodykit.corpus.formats.textgrid import read_textgrid
@@ -54,7 +54,7 @@ def read_source(
     if audio is None:
         return read_lab(path, TIMIT_RATE)
     with open_audio(audio) as opened:
-        return read_lab(path, opened.sample_rate)
+        return read_wrd(path, opened.sample_rate, opened.duration_s)
 
 
 def read_sources(

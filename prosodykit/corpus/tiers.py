@@ -12,6 +12,7 @@ from prosodykit.errors import ProsodyError
 
 _WORDS = r"words?|ort(?:-mau)?|tokensalign|wrd|wort|wörter|mots?|palabras?"
 _NOT_WORDS = r"phon\w*|segments?|syll\w*|mau|mas|kan(?:-mau)?|tones?|breaks?|silences|vuv"
+_NUMBERED = "tier"
 
 
 class NoWordTierError(ProsodyError):
@@ -40,6 +41,7 @@ def word_tracks(
             tier.ends_s.tolist(),
             speaker,
             columns={name: _carry(tier, source) for name in carried if (source := _source(tiers, name, speaker))},
+            anonymous=bool(chosen) and speaker == f"{_NUMBERED} {picked[tier][0]}",
             chosen_as=picked[tier][0] if chosen else None,
         )
         for tier, speaker in owned
@@ -89,7 +91,10 @@ def _chosen(path: str, tiers: list[Tier], chosen: Sequence[str]) -> dict[Tier, t
         # A speaker's name means their word tier.
         exact = exact or [tier for tier in tiers if wanted and (word_tier_owner(tier.name) or "").casefold() == wanted]
         for tier in exact:
-            picked[tier] = name, word_tier_owner(tier.name) or (tier.name.strip() if len(chosen) > 1 else None)
+            # FAVE names every speaker's tier "word".
+            shared = name.isdecimal() and sum(other.name == tier.name for other in tiers) > 1
+            own_name = f"{_NUMBERED} {name}" if shared else tier.name.strip()
+            picked[tier] = name, word_tier_owner(tier.name) or (own_name if len(chosen) > 1 else None)
         if not exact:
             owners = (
                 (tier, _owner(tier.name, re.escape(name)))

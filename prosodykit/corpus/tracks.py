@@ -1,5 +1,6 @@
 """What every alignment reader yields. Times are seconds from the start of the audio, and NaN where unknown."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -54,6 +55,11 @@ class Track:
     chosen_as: str | None = None
     # `--tier` left this speaker out. They get no rows, but their turns are still not the others' pauses.
     bystander: bool = False
+
+
+def is_diarised(speaker: str | None) -> bool:
+    """Whether a diariser made the name up, so that it is someone else's in the next recording."""
+    return re.fullmatch(r"SPEAKER_\d+", speaker or "") is not None
 
 
 def spoken_order(rows: list[int], starts_s: list[float]) -> list[int]:

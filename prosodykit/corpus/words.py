@@ -24,9 +24,10 @@ _PRONUNCIATION_NUMBER = re.compile(r"(?<=\w)\(\d\)$")
 _ELISION = re.compile(r"['’](s|t|d|m|n|ll|re|ve|em|cause|cos|kay|till?|tis|twas|bout|\d\ds?)\b", re.IGNORECASE)
 # Conversation analysts write these in round brackets, which elsewhere hold words that were said.
 _ASIDE = re.compile(r"\(+(laugh(?:s|ter)?|coughs?|sigh|pause|0?\.\d*)\)+", re.IGNORECASE)
-# ARPAbet, with or without stress, and HTS's labels of a phone in its context.
+# ARPAbet, with or without stress and Kaldi's place in the word, and HTS's labels of a phone in its context.
 _PHONE = re.compile(
-    r"(a[aehowxy]|axr|e[hlmnry]|i[hxy]|o[wy]|u[hwx])[012]?|[cdhjstz]h|ng|[bdgkpt]cl|[b-df-gk-np-tvwyz]|\w+\^\w+-\w+\+.*",
+    r"((a[aehowxy]|axr|e[hlmnry]|i[hxy]|o[wy]|u[hwx])[012]?|[cdhjstz]h|ng|[bdgkpt]cl|[b-df-gk-np-tvwyz])(_[BIES])?"
+    r"|\w+\^\w+-\w+\+.*",
     re.IGNORECASE,
 )
 _SPOKEN_MARKS = "%&@_§#‰"

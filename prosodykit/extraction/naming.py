@@ -17,8 +17,7 @@ _NOBODY = frozenset({"unknown", "n/a", "#n/a"})
 def name_rows(rows: Rows, one_recording: bool) -> None:
     recording = rows.recording
     alone = len(rows.voices) == 1
-    # One speaker's name cannot stand for several voices, so it stays a label.
-    shared = _without(recording.labels.get(None, {}), (TEXT, SPEAKER) if alone else (TEXT,))
+    shared = _file_labels(rows)
     spoken = [(voice, utterance) for voice in rows.voices for utterance in voice.utterances]
     if not alone:
         spoken.sort(key=lambda pair: _start_s(pair[1]))
@@ -29,7 +28,7 @@ def name_rows(rows: Rows, one_recording: bool) -> None:
         key = given or str(number)
         uses[key] += 1
         own = recording.labels.get(key, {})
-        utterance.labels = utterance.labels | shared | _without(own, (TEXT, SPEAKER))
+        utterance.labels = utterance.labels | shared[voice.track.speaker] | _without(own, (TEXT, SPEAKER))
         speaker = _speaker(rows, voice, own.get(SPEAKER), one_recording)
         if speaker and speaker.lower() in _NOBODY:
             speaker = f"{recording.name}/{speaker}"
@@ -47,6 +46,23 @@ def name_rows(rows: Rows, one_recording: bool) -> None:
     if unmatched := [key for key in recording.labels | recording.trees if key is not None and key not in uses]:
         what = f"{recording.path}: labels or trees for utterances that it does not have"
         rows.problems += listed("unmatched rows", unmatched, what, "Check their names against the table's.")
+
+
+def _file_labels(rows: Rows) -> dict[str | None, Labels]:
+    """The labels that each voice takes from the rows for the whole file. A row that names a voice is about it alone."""
+    recording, names = rows.recording, [voice.track.speaker for voice in rows.voices]
+    given, whole = recording.voice_labels, recording.labels.get(None, {})
+    if (len(names) > 1 or len(given) > 1) and any(name in given for name in names):
+        lacking = [name or "unnamed" for name in names if name not in given]
+        what = f"{recording.path}: speakers that have no row in the labels"
+        rows.problems += listed("unlabelled speakers", lacking, what, "Their labels are null.")
+        others = {label: value for label, value in whole.items() if all(label not in row for row in given.values())}
+        return {name: _without(others | given.get(name or "", {}), (TEXT, SPEAKER)) for name in names}
+    if len(given) > 1:
+        what = f"{recording.path}: its rows in the labels disagree, and name speakers that it does not tell apart"
+        rows.problems += listed("conflicting labels", list(given), what, "The labels in dispute are null.")
+    # One speaker's name cannot stand for several voices, so it stays a label.
+    return dict.fromkeys(names, _without(whole, (TEXT, SPEAKER) if len(names) == 1 else (TEXT,)))
 
 
 def _without(labels: Labels, names: tuple[str, ...]) -> Labels:

@@ -126,7 +126,7 @@ def _first_pass(
 
 def _find(corpus: Path, out: Path | None, settings: Settings) -> Corpus:
     if settings.labels and not settings.labels.is_file():
-        raise ProsodyError(f"{settings.labels} does not exist. Give --labels a CSV, TSV, xlsx, JSON or Parquet file.")
+        raise ProsodyError(f"{settings.labels} is not a file. Give --labels a CSV, TSV, xlsx, JSON or Parquet file.")
     files, problems = list_files(corpus)
     if out:
         check_not_input(out, files, settings.labels)

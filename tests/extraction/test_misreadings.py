@@ -4,8 +4,10 @@ import json
 import unicodedata
 
 import pytest
+import soundfile
+import soxr
 import xlsxwriter
-from corpora import WORDS, by_recording, extract, textgrid, voice, write, write_audio
+from corpora import RATE, WORDS, by_recording, extract, textgrid, voice, write, write_audio
 from pympi.Elan import Eaf
 
 from prosodykit import ProsodyError
@@ -154,3 +156,58 @@ def test_syllables_follow_the_speakers_language(tmp_path):
     write(tmp_path / "ana/short.TextGrid", grid("no me vale"))
     write(tmp_path / "bob/short.TextGrid", grid("come sale"))
     assert extract(tmp_path)[0]["syllables"] == [2] * 8 + [1, 1, 2] + [1, 1]
+
+
+def test_tiers_of_one_name_are_told_apart_by_number(tmp_path):
+    for name in "ab":
+        write(tmp_path / f"{name}.TextGrid", textgrid([("word", ANN), ("word", BO)]))
+    speakers = extract(tmp_path, tier=[1, 2])[0]["speaker"]
+    assert speakers == ["a/tier 1", "a/tier 1", "a/tier 2", "b/tier 1", "b/tier 1", "b/tier 2"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "ages", "warning"),
+    [
+        ("a,Ann,30\na,Bo,40", [30, 30, 40], ""),
+        ("a,Ann,30", [30, 30, None], "no row in the labels: 1 (Bo)"),
+        ("a,Cy,30\na,Di,40", [None] * 3, "does not tell apart"),
+    ],
+)
+def test_a_row_that_names_a_voice_labels_no_other(tmp_path, rows, ages, warning):
+    write(tmp_path / "a.TextGrid", textgrid({"Ann - words": ANN, "Bo - words": BO}))
+    write(tmp_path / "labels.csv", f"file,speaker,age\n{rows}")
+    table, warned = extract(tmp_path)
+    assert table["age"] == ages and warning in warned and bool(warned) == bool(warning)
+
+
+def test_one_word_transcripts_and_classes_in_two_cases(tmp_path):
+    for name in "ab":
+        write(tmp_path / f"{name}.TextGrid", grid("no"))
+    write(tmp_path / "labels.csv", "file,utterance,mood\na,No?,Sad\nb,No!,sad\n")
+    table, warned = extract(tmp_path)
+    assert table["punctuation"] == ["?", "!"] and "Sad and sad" in warned
+
+
+def test_a_ctms_speakers_are_kept_and_its_phones_refused(tmp_path):
+    path = write(tmp_path / "a.ctm", "a 1 0.1 0.3 hi 1.0 lex ann\na 1 0.5 0.3 yo 1.0 lex bo\n")
+    assert extract(path)[0]["speaker"] == ["ann", "bo"]
+    write(path, "".join(f"a 1 {start_s} 0.1 {phone.upper()}_I\n" for phone, start_s, _ in PHONES))
+    with pytest.raises(ProsodyError, match="holds phones"):
+        extract(path)
+
+
+@pytest.mark.parametrize(("rate", "counted_at"), [(8000, 16_000), (44_100, 16_000), (20_000, 20_000), (8000, 8000)])
+def test_timit_words_survive_resampled_audio(tmp_path, rate, counted_at):
+    soundfile.write(tmp_path / "a.wav", soxr.resample(voice(WORDS), RATE, rate), rate)
+    write(tmp_path / "a.wrd", "".join(f"{round(s * counted_at)} {round(e * counted_at)} {w}\n" for w, s, e in WORDS))
+    assert extract(tmp_path)[0]["end_s"] == [0.4, 1.0, 1.4]
+
+
+@pytest.mark.parametrize(("first_s", "second_s", "recordings"), [(2, 2.1, ["u1", "u2"]), (0, 1, ["w", "w"])])
+def test_utterances_are_clips_only_if_their_clocks_restart(tmp_path, first_s, second_s, recordings):
+    rows = f"utterance,start,duration,word\nu1,{first_s},1,hi\nu2,{second_s},1,yo\n"
+    assert extract(write(tmp_path / "w.csv", rows))[0]["recording"] == recordings
+
+
+def test_word_labels_may_have_a_header(tmp_path):
+    assert extract(write(tmp_path / "a.txt", "Start\tEnd\tWord\n0.1\t0.4\thi\n"))[0]["duration_s"] == [0.3]

@@ -1,21 +1,23 @@
-"""NIST CTM: `recording channel start duration word [confidence]`, for one recording or many."""
+"""NIST CTM: `recording channel start duration word [confidence [type speaker]]`, for one recording or many."""
 
 from math import nan
 
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.tracks import Track, spoken_order
+from prosodykit.corpus.tracks import Track, is_diarised, spoken_order
+from prosodykit.corpus.words import are_phones
 from prosodykit.errors import ProsodyError
 
 # Kaldi writes "1" or "A" whatever the audio, so a channel's name only counts when there are two.
 _SIDES = {("1", "2"), ("0", "1"), ("A", "B"), ("a", "b")}
+_NO_SPEAKER = ("na", "<na>", "null", "unknown")
 
 
 def read_ctm(path: str) -> dict[str, list[Track]]:
-    """The tracks of each recording that the file names: one for each channel."""
+    """The tracks of each recording that the file names: one for each channel and speaker."""
     tokens: list[str] = []
     starts_s: list[float] = []
     ends_s: list[float] = []
-    rows: dict[str, dict[str, list[int]]] = {}
+    rows: dict[str, dict[tuple[str, str | None], list[int]]] = {}
     for number, line in enumerate(read_text(path).splitlines(), 1):
         fields = line.split()
         if not fields or fields[0].startswith((";;", "#")):
@@ -26,25 +28,28 @@ def read_ctm(path: str) -> dict[str, list[Track]]:
             raise ProsodyError(
                 f"{path}, line {number}: '{line[:80]}' is not a CTM line. Write: recording channel start duration word."
             ) from None
-        rows.setdefault(fields[0], {}).setdefault(fields[1], []).append(len(tokens))
+        speaker = fields[7] if len(fields) > 7 and fields[7].lower() not in _NO_SPEAKER else None
+        rows.setdefault(fields[0], {}).setdefault((fields[1], speaker), []).append(len(tokens))
         tokens.append(fields[4] if len(fields) > 4 else "")
         starts_s.append(start_s)
         ends_s.append(start_s + duration_s)
     if not rows:
         raise ProsodyError(f"{path} holds no words. Remove it, or export it again.")
+    if are_phones(tokens):
+        raise ProsodyError(f"{path} holds phones, not words. Remove it, or export the words.")
     recordings: dict[str, list[Track]] = {}
-    for recording, channels in rows.items():
-        names = tuple(sorted(channels))
-        for index, name in enumerate(names):
-            order = spoken_order(channels[name], starts_s)
+    for recording, voices in rows.items():
+        names = tuple(sorted({channel for channel, _ in voices}))
+        for (name, speaker), own in voices.items():
+            order = spoken_order(own, starts_s)
             recordings.setdefault(recording, []).append(
                 Track(
                     [tokens[row] for row in order],
                     [starts_s[row] for row in order],
                     [ends_s[row] for row in order],
-                    speaker=name if len(names) > 1 else None,
-                    channel=index if names in _SIDES else None,
-                    anonymous=True,
+                    speaker=speaker or (name if len(names) > 1 else None),
+                    channel=names.index(name) if names in _SIDES else None,
+                    anonymous=speaker is None or is_diarised(speaker),
                 )
             )
     return recordings

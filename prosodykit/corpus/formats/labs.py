@@ -15,6 +15,7 @@ TIMIT_RATE = 16_000
 _HTK_RATE = 10_000_000
 _TIME = r"-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _LINE = re.compile(rf"\s*({_TIME})\s+({_TIME})(?:\s+(.*))?")
+_HEADER = re.compile(r"\s*(start|begin|onset)\s+(end|offset)\s+(word|label|text)\s*", re.IGNORECASE)
 _DIGIT = re.compile("[0-9]")
 _SCORE = re.compile(r"\s+-?\d+\.\d+$")
 _FESTIVAL = re.compile(r"^#\s*\n\s*[\d.]+\s+\d+\s", re.MULTILINE)
@@ -30,6 +31,8 @@ def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | str | N
     if "#" in text and _FESTIVAL.search(text):
         return None
     lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip() not in ("", ".")]
+    if lines and _HEADER.fullmatch(lines[0][1]):
+        del lines[0]
     # Audacity puts a label's frequency range on a line of its own.
     matches = {number: _LINE.fullmatch(line) for number, line in lines if not line.startswith("\\\t")}
     rows = [match.groups("") for match in matches.values() if match]
@@ -53,6 +56,17 @@ def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | str | N
     rate = (sample_rate or _htk_rate(path, last)) if whole else 1
     starts_s, ends_s = ([float(row[edge].replace(",", ".")) / rate for row in rows] for edge in (0, 1))
     return [Track(tokens, starts_s, ends_s)]
+
+
+def read_wrd(path: str, sample_rate: int, duration_s: float) -> list[Track] | str | None:
+    """A `.wrd` in samples of its audio, unless they plainly count at 16 kHz, as when TIMIT's audio was resampled."""
+    tracks = read_lab(path, sample_rate)
+    if not isinstance(tracks, list) or sample_rate == TIMIT_RATE or not duration_s:
+        return tracks
+    filled = max(tracks[0].ends_s, default=0.0) / duration_s
+    if not 0.75 <= filled <= 1.05 and 0.85 <= filled * sample_rate / TIMIT_RATE <= 1.01:
+        return read_lab(path, TIMIT_RATE)
+    return tracks
 
 
 def _htk_rate(path: str, last: float) -> int:

@@ -4,10 +4,10 @@ import re
 from itertools import zip_longest
 
 from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.label_values import is_prose
 from prosodykit.errors import ProsodyError
 
 _FESTVOX = re.compile(r'\(\s*(\S+)\s+"(.*)"\s*\)')
-_PROSE = re.compile(r"\s|[.,?!。，？！]$")
 _HEADER_KEYS = frozenset({"id", "file", "filename", "file_name", "path", "audio", "audio_file", "wav", "utterance"})
 
 
@@ -33,7 +33,7 @@ def read_ljspeech_metadata(path: str) -> tuple[list[tuple[str, str]], list[str]]
         return None
     keys, *columns = ([cell.strip() for cell in column] for column in zip_longest(*piped, fillvalue=""))
     # Some lists put a speaker or a style beside the text. Text has spaces or marks, or at least varies the most.
-    scores = [sum(bool(_PROSE.search(cell)) for cell in column) for column in columns]
+    scores = [sum(map(is_prose, column)) for column in columns]
     if not any(scores):
         scores = [len(set(column) - {""}) for column in columns]
     texts = [column for column, score in zip(columns, scores, strict=True) if 2 * score >= max(scores)]

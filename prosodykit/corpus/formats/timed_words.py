@@ -1,13 +1,14 @@
 """A table with a row for each word: `recording, speaker, start, end, word`, and `utterance` if it has sentences."""
 
 from collections.abc import Collection
+from itertools import accumulate
 from math import nan
 from typing import TypeVar
 
 from prosodykit.corpus.formats.sheets import Sheet, find_column, plain_name, read_sheet
 from prosodykit.corpus.label_values import MISSING, label_names
 from prosodykit.corpus.tiers import word_tier_owner
-from prosodykit.corpus.tracks import Track, spoken_order
+from prosodykit.corpus.tracks import Track, is_diarised, spoken_order
 from prosodykit.corpus.words import BARE_SILENCES
 from prosodykit.errors import ProsodyError
 
@@ -79,7 +80,7 @@ def read_timed_words(path: str, default_recording: str) -> dict[str, list[Track]
     labels = {new: sheet[old] for old, new in label_names([n for n in sheet if n not in roles.values()]).items()}
     nothing = [None] * len(tokens)
     # With no recording column, each utterance is a clip with a clock of its own, unless the times run on.
-    clips = "recording" not in given and "utterance" in given and _restarts(given["utterance"], starts_s)
+    clips = "recording" not in given and "utterance" in given and _restarts(given["utterance"], starts_s, ends_s)
     recordings = given["utterance"] if clips else given.get("recording", [default_recording] * len(tokens))
     # With nothing else to tell them apart, each channel of a recording is a speaker.
     by_side = "speaker" not in given and len(set(zip(recordings, sides, strict=False))) > len(set(recordings))
@@ -104,7 +105,7 @@ def read_timed_words(path: str, default_recording: str) -> dict[str, list[Track]
                 [given["punctuation"][row] or "" for row in rows] if "punctuation" in given else None,
                 {name: _pick(cells, rows) for name, cells in labels.items()},
                 literal=literal,
-                anonymous=by_side,
+                anonymous=by_side or is_diarised(speaker),
             )
         )
     return found
@@ -127,9 +128,15 @@ def _seconds(path: str, sheet: Sheet, name: str) -> list[float]:
     return times_s
 
 
-def _restarts(utterances: list[str | None], starts_s: list[float]) -> bool:
-    firsts = sorted(start_s for start_s in dict(zip(utterances[::-1], starts_s[::-1], strict=True)).values())
-    return len(firsts) > 1 and firsts[len(firsts) // 2] < 1.5
+def _restarts(utterances: list[str | None], starts_s: list[float], ends_s: list[float]) -> bool:
+    """Whether most utterances are under way at one moment, which cannot happen on one clock."""
+    spans: dict[str | None, tuple[float, float]] = {}
+    for name, start_s, end_s in zip(utterances, starts_s, ends_s, strict=True):
+        if start_s <= end_s:
+            first_s, last_s = spans.get(name, (start_s, end_s))
+            spans[name] = min(first_s, start_s), max(last_s, end_s)
+    edges = sorted(edge for first_s, last_s in spans.values() for edge in ((first_s, 1), (last_s, -1)))
+    return max(accumulate(step for _, step in edges), default=0) > max(1, len(spans) / 2)
 
 
 def _in_order(rows: list[int], starts_s: list[float], utterances: list[str | None] | None) -> list[int]:

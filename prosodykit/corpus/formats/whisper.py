@@ -3,14 +3,11 @@
 Segments are where the recogniser's windows fell, not sentences, so they do not become utterances.
 """
 
-import re
 from math import nan
 from typing import Any
 
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.tracks import Track, is_diarised
 from prosodykit.errors import ProsodyError
-
-_DIARISED = re.compile(r"SPEAKER_\d+")
 
 
 def whisper_tracks(document: Any, path: str) -> list[Track] | str | None:
@@ -63,7 +60,7 @@ def _tracks(words: list[dict[str, Any]]) -> list[Track]:
         if word.get("speaker") is not None:
             speaker = str(word["speaker"])
         if speaker not in tracks:
-            tracks[speaker] = Track([], [], [], speaker, anonymous=bool(_DIARISED.fullmatch(speaker or "")))
+            tracks[speaker] = Track([], [], [], speaker, anonymous=is_diarised(speaker))
         track = tracks[speaker]
         text = next((word[key] for key in ("word", "text") if word.get(key) is not None), None)
         if text is None:
