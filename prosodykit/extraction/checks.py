@@ -1,6 +1,6 @@
 """Signs that an alignment does not mean what it seems to, or does not belong to its audio."""
 
-from statistics import median
+from math import isnan
 
 import numpy as np
 
@@ -20,10 +20,11 @@ _F0 = features.POOLED["f0_mean_hz"].start
 
 def check_units(path: str, words: list[Word]) -> None:
     """Refuse times in milliseconds, frames or samples that are given as seconds."""
-    if all(word.end_s - word.start_s < _LONG_WORD_S for word in words[:3]):
+    middle = words[len(words) // 2]
+    if 0 < middle.end_s - middle.start_s < _LONG_WORD_S:
         return
     timed = [word for word in words if word.end_s > word.start_s]
-    usual_s = median([word.end_s - word.start_s for word in timed] or [0.0])
+    usual_s = np.median([word.end_s - word.start_s for word in timed] or [0.0])
     if usual_s > (_LONG_WORD_S if all(word.end_s.is_integer() for word in timed) else _LONGEST_WORD_S):
         raise ProsodyError(
             f"{path}: its words would last about {usual_s:,.0f} s each, so its times are not seconds. "
@@ -63,7 +64,10 @@ def check_against_audio(
             "Check that the two belong together."
         )
         problems.append(Problem("alignment outlasts audio", message))
-    elif 4 * (voiced := np.count_nonzero(pooled[:, _F0] > 0)) < len(words) and words[0].text is not None:
+        return
+    # For a clip's few words, a list is quicker than NumPy.
+    voiced = len(words) - sum(map(isnan, pooled[:, _F0].tolist()))
+    if 4 * voiced < len(words) and words[0].text is not None:
         timed = sum(word.end_s > word.start_s for word in words)
         if 4 * voiced < timed:
             message = (

@@ -65,12 +65,13 @@ def measure_rows(rows: Rows, settings: Settings) -> None:
         ):
             voice = Voice(track, utterances)
             others = [word for _, theirs in timed.spoken if theirs is not words for word in theirs]
-            others += [word for bystander in sources.bystanders for word in track_words(bystander)]
+            for bystander in sources.bystanders:
+                others += track_words(bystander)
             listen = None
             if sound:
-                voice.channel = given_channel(recording, track, sound, settings)
-                if voice.channel is None and sound.audio.channels > 1:
-                    voice.channel = find_channel(sound, words, shared=bool(others))
+                if sound.audio.channels > 1:
+                    given = given_channel(recording, track, sound, settings)
+                    voice.channel = find_channel(sound, words, shared=bool(others)) if given is None else given
                 voice.pooled = features.pool_words(sound.frames(voice.channel), *word_times(words))
                 check_against_audio(sources.tracks_path, words, voice.pooled, sound.audio, problems)
                 listen = partial(sound.holds_speech, voice.channel)
