@@ -7,6 +7,7 @@ Channels count from 0.
 import io
 import os
 import re
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +32,8 @@ _SHORT_DATA = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(
 # A program that writes to a pipe cannot go back to fill in the size, and leaves one of about 2 or 4 GB.
 _UNKNOWN_SIZES = (range(0x7F000000, 0x80000100), range(0xFFFFFF00, 0x100000000))
 _UNKNOWN_FRAMES = 1 << 62
+# A WAV file's first 44 bytes: the RIFF header, the format chunk, and the next chunk's name and size.
+_WAV_HEADER = struct.Struct("<4s4x8sIHHI4xHH4sI")
 
 
 class Audio(ABC):
@@ -55,9 +58,12 @@ class Audio(ABC):
         scale = (1 / 32768 if block.dtype == np.int16 else 1) / len(chosen)
         if block.dtype != np.int16 and not np.isfinite(block).all():
             raise ProsodyError(f"{self.path} holds samples that are NaN or infinite. Export it again from its source.")
-        # Converting the block whole is quicker than converting each strided channel.
-        block = block.astype(np.float32, copy=False)
-        mono = np.ascontiguousarray(block[:, chosen[0]]) if len(chosen) == 1 else block[:, 0] + block[:, 1]
+        if len(chosen) == 1:
+            mono = np.ascontiguousarray(block[:, chosen[0]], np.float32)
+        else:
+            # Converting the block whole is quicker than converting each strided channel.
+            block = block.astype(np.float32, copy=False)
+            mono = block[:, 0] + block[:, 1]
         for other in chosen[2:]:
             mono += block[:, other]
         if scale != 1:
@@ -84,6 +90,52 @@ class Audio(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class _PlainWav(Audio):
+    """A whole 16-bit WAV file with the usual header. For a short clip, libsndfile takes longer to open than to read."""
+
+    def __init__(self, path: str | Path, file: io.FileIO) -> None:
+        """Raises ValueError for any other file, even a damaged one, which is left to libsndfile."""
+        self.path, self._file = path, file
+        head = file.read(_WAV_HEADER.size).ljust(_WAV_HEADER.size)
+        *form, self.channels, self.sample_rate, self._frame_bytes, bits, name, size = _WAV_HEADER.unpack(head)
+        self._offset = len(head)
+        # FFmpeg signs its files here.
+        if name == b"LIST":
+            self._offset = file.seek(size + size % 2, os.SEEK_CUR) + 8
+            name, size = struct.unpack("<4sI", file.read(8).ljust(8))
+        if not (
+            (*form, bits, name) == (b"RIFF", b"WAVEfmt ", 16, 1, 16, b"data")
+            and 0 < self._frame_bytes == 2 * self.channels <= size <= file.seek(0, os.SEEK_END) - self._offset
+            and self.sample_rate
+        ):
+            raise ValueError
+        self._frames = size // self._frame_bytes
+        self.duration_s = self._frames / self.sample_rate
+
+    def _decode(self, start: int) -> Iterator[np.ndarray]:
+        for position in range(start, self._frames, _BLOCK_FRAMES):
+            block = np.empty((min(_BLOCK_FRAMES, self._frames - position), self.channels), "<i2")
+            self._file.seek(self._offset + position * self._frame_bytes)
+            if self._file.readinto(block.data) != block.nbytes:
+                raise self._cut_short("it became shorter while it was read")
+            yield block
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _plain_wav(path: str | Path) -> Audio | None:
+    try:
+        file = io.FileIO(path)
+    except OSError:
+        return None
+    try:
+        return _PlainWav(path, file)
+    except (OSError, ValueError):
+        file.close()
+        return None
 
 
 class _ForwardFile(soundfile.SoundFile):
@@ -265,7 +317,8 @@ def _not_audio(path: str | Path, reason: str) -> ProsodyError:
 
 def open_audio(path: str | Path) -> Audio:
     """Open a recording, or say what is wrong with it."""
-    audio: Audio
+    if os.fspath(path).endswith((".wav", ".WAV")) and (audio := _plain_wav(path)):
+        return audio
     try:
         audio = _SndfileAudio(path)
     except soundfile.LibsndfileError as error:

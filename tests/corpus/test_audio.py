@@ -117,6 +117,18 @@ def test_a_wav_written_to_a_pipe_is_whole(tmp_path, size):
     assert len(read_audio(path)[0]) == len(SWEEP)
 
 
+@pytest.mark.parametrize("channels", [1, 2, 3])
+@pytest.mark.parametrize("before", [b"", b"LIST\5\0\0\0INFOx\0", b"JUNK\2\0\0\0xx"])
+@pytest.mark.parametrize("after", [b"", b"JUNK\4\0\0\0loud"])
+def test_a_wavs_other_chunks_are_not_sound(tmp_path, channels, before, after):
+    path, written = tmp_path / "a.wav", np.random.default_rng(0).integers(-32768, 32768, (999, channels), np.int16)
+    soundfile.write(path, written, RATE)
+    content = path.read_bytes()
+    content = content[8:36] + before + content[36:] + after
+    path.write_bytes(b"RIFF" + struct.pack("<I", len(content)) + content)
+    np.testing.assert_array_equal(read_audio(path, channel=channels - 1)[0], written[:, -1] / 32768)
+
+
 def test_a_flac_that_does_not_state_its_length_is_whole(tmp_path):
     path = tmp_path / "piped.flac"
     soundfile.write(path, SWEEP, RATE)
