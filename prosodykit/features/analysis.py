@@ -66,7 +66,8 @@ def _as_samples(block: ArrayLike) -> np.ndarray:
             f"Samples must be one channel of floats or signed integers, not {samples.dtype} of shape {samples.shape}. "
             "Choose a channel, or take their mean."
         )
-    if samples.dtype.kind == "i":
+    # 64-bit integers are what a list of whole numbers becomes. No audio format fills their range.
+    if samples.dtype.kind == "i" and samples.itemsize < 8:
         return samples.astype(np.float32) / np.float32(-np.iinfo(samples.dtype).min)
     return np.ascontiguousarray(samples, np.float32)
 
@@ -120,7 +121,7 @@ def _measure(blocks: Iterable[ArrayLike], sample_rate: float, *, rows: int, f0_h
 def _measure_chunk(samples: np.ndarray, sample_rate: int, rows: int, f0_hz: np.ndarray | None) -> np.ndarray:
     bands = split_bands(samples, sample_rate)
     # Every sample counts in some frame's power, so this finds them at a hundredth of the cost.
-    if not bands.power.max() < 1e30:
+    if not np.maximum.reduce(bands.power, None) < 1e30:
         raise ProsodyError("The samples include NaN, infinite or absurdly large values. Check how they were made.")
     found = find_candidates(bands)
     tracks, audio = empty(rows, bands.power.shape[1]), slice(LEAD, LEAD + bands.frames)

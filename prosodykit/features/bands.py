@@ -11,9 +11,9 @@ from functools import cache
 import numpy as np
 
 from prosodykit.features.compiler import INDICES, INT, MATRIX, READ_ONLY, VECTOR, helper, kernel
-from prosodykit.features.filters import Filter, apply_filter, cut_window, kaiser, resampler
+from prosodykit.features.filters import Filter, apply_block, apply_filter, cut_window, kaiser, resampler
 from prosodykit.features.frames import FRAME_RATE_HZ
-from prosodykit.features.lanes import LANES, assume_width, load, spread, store, transpose
+from prosodykit.features.lanes import LANES, assume_width, load, prefetch, spread, store, transpose
 from prosodykit.features.memory import empty
 
 LEAD = 4
@@ -70,7 +70,8 @@ def split_bands(samples: np.ndarray, sample_rate: int) -> Bands:
     group = hops * sample_rate // FRAME_RATE_HZ
     wide, moments = empty(hops * rows, groups), empty(hops * 2 * _PARTS, groups)
     window = empty(max(to_wide.length, to_low.length) + LANES)
-    _split(samples, -LEAD // hops * group, *to_wide, window, wide, moments)
+    edge = empty(1, (LANES - 1) * group + to_wide.length + LANES)[0]
+    _split(samples, -LEAD // hops * group, *to_wide, edge, window, wide, moments)
     wide, moments = _one_hop_a_column(wide, hops), _one_hop_a_column(moments, hops)
     narrow = empty(2 * PITCH_HOP + 1, hops * groups)
     bands = Bands(frames, narrow[-1:], wide, narrow[:PITCH_HOP], narrow[PITCH_HOP:-1])
@@ -106,7 +107,18 @@ def _moments(window: np.ndarray, first: int, length: int, out: np.ndarray, colum
         store(out, 2 * part + 1, column, squares / (end - begin) - mean * mean)
 
 
-@kernel(READ_ONLY, INT, MATRIX, INDICES, INT, INT, MATRIX, MATRIX, MATRIX)
+@helper
+def _copy_padded(samples: np.ndarray, first: int, out: np.ndarray) -> None:
+    """Fill `out` from sample `first` on. The first and last samples stand for those outside."""
+    before, after = samples[0], samples[-1]
+    for index in range(len(out)):
+        out[index] = before if index < -first else after
+    skipped, left = (-first if first < 0 else 0), len(samples) - first
+    for index in range(skipped, left if left < len(out) else len(out)):
+        out[np.uint64(index)] = samples[np.uint64(first + index)]
+
+
+@kernel(READ_ONLY, INT, MATRIX, INDICES, INT, INT, VECTOR, MATRIX, MATRIX, MATRIX)
 def _split(
     samples: np.ndarray,
     origin: int,
@@ -114,23 +126,27 @@ def _split(
     starts: np.ndarray,
     halo: int,
     length: int,
+    edge: np.ndarray,
     window: np.ndarray,
     wide: np.ndarray,
     moments: np.ndarray,
 ) -> None:
     assume_width(window, LANES)
-    group, last = length - 2 * halo, len(samples) - 1
+    group = length - 2 * halo
+    share = group // len(weights) + 1
     for column in range(0, wide.shape[1], LANES):
-        first = origin + column * group - halo
-        if first >= 0 and first + (LANES - 1) * group + length + LANES <= last:
-            for row in range(0, length, LANES):
-                transpose(window, row, 0, samples, first + row, group)
-        else:
-            for lane in range(LANES):
-                for row in range(length):
-                    at = first + lane * group + row
-                    window[row, lane] = samples[np.uint64(0 if at < 0 else last if at > last else at)]
-        apply_filter(weights, starts, window, wide, column)
+        source, first = samples, origin + column * group - halo
+        if first < 0 or first + len(edge) > len(samples):
+            _copy_padded(samples, first, edge)
+            source, first = edge, 0
+        for row in range(0, length, LANES):
+            transpose(window, row, 0, source, first + row, group)
+        # The next tile's samples arrive from memory, a few at a time, while this one's are filtered.
+        ahead = origin + (column + LANES) * group + halo
+        for block in range(len(weights)):
+            for line in range(block * share, (block + 1) * share):
+                prefetch(samples, ahead + LANES * line)
+            apply_block(weights, starts, window, wide, column, block)
         _moments(window, halo, group, moments, column)
 
 

@@ -18,6 +18,7 @@ from prosodykit.features.lanes import (
     decibels,
     floor,
     gather,
+    gather_run,
     larger,
     load,
     log2,
@@ -87,9 +88,7 @@ class Candidates:
 def find_candidates(bands: Bands) -> Candidates:
     columns = bands.low.shape[1]
     found = Candidates(empty(CANDIDATES, columns), empty(EVIDENCE, CANDIDATES * columns), empty(MAINS + 1, columns))
-    hops = empty(4 * _LAGS, 2 * LANES)
-    hops.fill(0)
-    scratch = empty(2 * _WINDOW + 1), hops, empty(_CURVE_ROWS)
+    scratch = empty(2 * _WINDOW + 1), empty(4 * _LAGS, 2 * LANES), empty(_CURVE_ROWS)
     _search(bands.low, bands.envelope, _PREFERENCE, *scratch, found.lags, found.evidence, found.summary)
     return found
 
@@ -143,7 +142,8 @@ def _correlate(
         store_block(hops, products + block, LANES, lagged_products(window, first, PITCH_HOP, block))
         for lag in range(block, block + BLOCK):
             store(hops, norms + lag, LANES, load(window, _WINDOW + first, 0) * load(window, _WINDOW + first + lag, 0))
-    for lag in range(_LAGS):
+    # The tile before the first only primes `hops`.
+    for lag in range(_LAGS if column >= 0 else 0):
         store(curves, row + lag, 0, _three_hops(hops, products + lag) / _three_hops(hops, norms + lag))
 
 
@@ -182,18 +182,26 @@ def _keep(held: tuple, offered: tuple) -> tuple:
 
 
 @helper
+def _support(curves: np.ndarray, preference: np.ndarray, lag: int) -> Lanes:
+    return 0.3 * load(curves, _FLATTENED + lag, 0) + 0.15 * load(curves, _ENVELOPE + lag, 0) + preference[lag]
+
+
+@helper
 def _pick_peaks(curves: np.ndarray, preference: np.ndarray, lags: np.ndarray, column: int) -> None:
     """Write the whole lags of the best peaks, best first, and 0 where there are too few."""
     a = b = c = d = e = f = (spread(-9), spread(0))
     bonus = spread(2)
-    for lag in range(_SHORTEST_LAG, _LAGS - 1):
-        before, here, after = load(curves, lag - 1, 0), load(curves, lag, 0), load(curves, lag + 1, 0)
+    for even in range(_SHORTEST_LAG, _LAGS - 1, 2):
+        # Of two neighbouring lags only the higher can be a peak, so they share one turn.
+        left, right = load(curves, even, 0), load(curves, even + 1, 0)
+        odd, here = right > left, larger(right, left)
+        before, after = where(odd, left, load(curves, even - 1, 0)), where(odd, load(curves, even + 2, 0), right)
         height = here + (after - before) * (after - before) / (8 * (2 * here - before - after))
-        support = 0.3 * load(curves, _FLATTENED + lag, 0) + 0.15 * load(curves, _ENVELOPE + lag, 0) + preference[lag]
+        support = where(odd, _support(curves, preference, even + 1), _support(curves, preference, even))
         is_peak = here > larger(larger(before, after), 0)
         # The first clear peak always stays: in a pure tone the support is only noise.
         is_clear = is_peak * (height > _CLEAR)
-        rest = (where(is_peak, height + support + is_clear * bonus, -10), spread(lag))
+        rest = (where(is_peak, height + support + is_clear * bonus, -10), even + odd)
         bonus = where(is_clear, 0, bonus)
         a, rest = _keep(a, rest)
         b, rest = _keep(b, rest)
@@ -242,9 +250,9 @@ def _describe(peak: Lanes, hops: np.ndarray, curves: np.ndarray, evidence: np.nd
             at,
             where(double < _LAGS, gather(curves, band * _LAGS, 0, smaller(double, _LAGS - 1)), 0),
         )
+    products, norms = gather_run(hops, 0, _MIDDLE - 2, whole), gather_run(hops, _LAGS, _MIDDLE - 2, whole)
     for hop in range(5):
-        column = _MIDDLE + hop - 2
-        store(evidence, HOPS + hop, at, gather(hops, 0, column, whole) / gather(hops, _LAGS, column, whole))
+        store(evidence, HOPS + hop, at, products[hop] / norms[hop])
     return lag
 
 

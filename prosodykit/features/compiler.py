@@ -11,6 +11,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 # No "nnan" or "ninf": NaN marks what is unvoiced.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}, "_nrt": False, "no_cfunc_wrapper": True}
@@ -97,7 +98,8 @@ def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Declare a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+    # Unlike `njit`, this does not compile the function again for each constant that it is called with.
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def is_compiled() -> bool:

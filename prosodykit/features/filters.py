@@ -6,12 +6,15 @@ A signal is a hop matrix: column k holds the samples of the k-th 10 ms hop, so a
 from typing import NamedTuple
 
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 from prosodykit.features.compiler import helper
 from prosodykit.features.lanes import load, load_within, spread, store
 
 # Outputs computed together. Five sums of 16 lanes fit the registers of AVX2 and NEON.
 BLOCK = 5
+# Each addition waits for the one before it. AVX-512 has the registers for two sets of sums, which take turns.
+_TAKING_TURNS = "+avx512f" in get_host_cpu_features()
 
 
 class Filter(NamedTuple):
@@ -70,17 +73,32 @@ def cut_window(signal: np.ndarray, column: int, first: int, length: int, window:
 def apply_filter(weights: np.ndarray, starts: np.ndarray, window: np.ndarray, out: np.ndarray, column: int) -> None:
     """Write the filter's outputs to `out[:, column : column + 16]`."""
     for block in range(len(weights)):
-        a = b = c = d = e = spread(0)
-        start = starts[block]
-        for index in range(weights.shape[1] // BLOCK):
-            # Unsigned, an index needs no test for Python's counting from the end.
-            value, at = load(window, start + index, 0), np.uint64(BLOCK * index)
-            a += value * weights[block, at]
-            b += value * weights[block, at + np.uint64(1)]
-            c += value * weights[block, at + np.uint64(2)]
-            d += value * weights[block, at + np.uint64(3)]
-            e += value * weights[block, at + np.uint64(4)]
-        store_block(out, BLOCK * block, column, (a, b, c, d, e))
+        apply_block(weights, starts, window, out, column, block)
+
+
+@helper
+def apply_block(
+    weights: np.ndarray, starts: np.ndarray, window: np.ndarray, out: np.ndarray, column: int, block: int
+) -> None:
+    a = b = c = d = e = spread(0)
+    resting = a, b, c, d, e
+    start = starts[block]
+    for index in range(weights.shape[1] // BLOCK):
+        # Unsigned, an index needs no test for Python's counting from the end.
+        value, at = load(window, start + index, 0), np.uint64(BLOCK * index)
+        a += value * weights[block, at]
+        b += value * weights[block, at + np.uint64(1)]
+        c += value * weights[block, at + np.uint64(2)]
+        d += value * weights[block, at + np.uint64(3)]
+        e += value * weights[block, at + np.uint64(4)]
+        if _TAKING_TURNS:
+            (a, b, c, d, e), resting = resting, (a, b, c, d, e)
+    store_block(out, BLOCK * block, column, _add_blocks((a, b, c, d, e), resting))
+
+
+@helper
+def _add_blocks(one: tuple, other: tuple) -> tuple:
+    return one[0] + other[0], one[1] + other[1], one[2] + other[2], one[3] + other[3], one[4] + other[4]
 
 
 @helper
@@ -97,6 +115,7 @@ def store_block(out: np.ndarray, row: int, column: int, values: tuple) -> None:
 def lagged_products(window: np.ndarray, first: int, length: int, lag: int) -> tuple:
     """The sums of window[n] × window[n + lag + j] over `length` samples from `first`, for each j in a block."""
     a = b = c = d = e = spread(0)
+    resting = a, b, c, d, e
     for index in range(first, first + length):
         value = load(window, index, 0)
         a += value * load(window, index + lag, 0)
@@ -104,4 +123,6 @@ def lagged_products(window: np.ndarray, first: int, length: int, lag: int) -> tu
         c += value * load(window, index + lag + 2, 0)
         d += value * load(window, index + lag + 3, 0)
         e += value * load(window, index + lag + 4, 0)
-    return a, b, c, d, e
+        if _TAKING_TURNS:
+            (a, b, c, d, e), resting = resting, (a, b, c, d, e)
+    return _add_blocks((a, b, c, d, e), resting)

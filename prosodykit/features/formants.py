@@ -119,16 +119,20 @@ def _aberth_step(work: np.ndarray, poles: int, root: int) -> Lanes:
 
 @helper
 def _find_roots(work: np.ndarray, poles: int, voiced: Lanes) -> None:
+    cosine, sine = math.cos(2 * math.pi / poles), math.sin(2 * math.pi / poles)
+    x, y = 0.9 * math.cos(math.pi / poles), 0.9 * math.sin(math.pi / poles)
     for root in range(poles):
         # A uniform tube's resonances. Roots move one at a time, which lets a conjugate pair part into two real roots.
-        angle = 2 * math.pi * (root + 0.5) / poles
-        store(work, _REAL + root, 0, spread(0.9 * math.cos(angle)))
-        store(work, _IMAGINARY + root, 0, spread(0.9 * math.sin(angle)))
+        store(work, _REAL + root, 0, spread(x))
+        store(work, _IMAGINARY + root, 0, spread(y))
+        x, y = x * cosine - y * sine, x * sine + y * cosine
     moving = (1 << poles) - 1
     for _ in range(_MOST_ITERATIONS):
         for root in range(poles):
             if moving >> root & 1 and not any_lane(voiced * (_aberth_step(work, poles, root) > _SETTLED)):
                 moving -= 1 << root
+        if not moving:
+            break
 
 
 @kernel(MATRIX, VECTOR, INT, MATRIX, MATRIX, MATRIX)

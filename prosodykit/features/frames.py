@@ -17,7 +17,7 @@ REFERENCE_POWER = 4e-10
 
 def frame_times_s(count: int) -> np.ndarray:
     """The centres of the first `count` frames."""
-    return (np.arange(count) + 0.5) / FRAME_RATE_HZ
+    return np.arange(0.5, count) / FRAME_RATE_HZ
 
 
 @dataclass(frozen=True)

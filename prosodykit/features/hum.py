@@ -1,14 +1,15 @@
 """Frames that hold only mains hum: a dull, steady sound whose true period is that of 50 or 60 Hz.
 
 The voicing network learns most hum. This rule catches the kind whose second harmonic dominates, which otherwise passes
-for a voice at 100 or 120 Hz.
+for a voice at 100 or 120 Hz. A bright buzz, or hum with no odd harmonics, sounds like a monotone voice, so a second
+rule knows it by its place: it is the steady floor that louder sound rises from.
 """
 
 import math
 
 import numpy as np
 
-from prosodykit.features.bands import PITCH_RATE_HZ
+from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, Bands
 from prosodykit.features.candidates import (
     ABOVE_SHORTER,
     DULLNESS,
@@ -18,7 +19,7 @@ from prosodykit.features.candidates import (
     OCTAVE,
     Candidates,
 )
-from prosodykit.features.compiler import MATRIX, helper, kernel
+from prosodykit.features.compiler import INT, MATRIX, VECTOR, helper, kernel
 from prosodykit.features.lanes import LANES, Lanes, larger, load, load_within, smaller, spread, store
 from prosodykit.features.memory import empty
 
@@ -30,6 +31,13 @@ _PERIODIC = 0.9
 _REACH = 30
 _ENOUGH = 12
 _LOUDER_DB = 5
+# For the floor. Lengths are in frames, and levels are ratios of power.
+_SHORTEST_PAUSE = 12
+_AROUND = 40
+_STEADY = 10 ** (1.5 / 10)
+_NEAR_FLOOR = 10 ** (4 / 10)
+_SPEECH = 10 ** (10 / 10)
+_TOLERANCE = 0.02
 
 
 def find_hum(found: Candidates) -> np.ndarray:
@@ -38,6 +46,42 @@ def find_hum(found: Candidates) -> np.ndarray:
     hum = empty(1, columns)
     _find_hum(found.evidence, found.summary, empty(1, columns), hum)
     return hum
+
+
+def drop_buzz(bands: Bands, f0_hz: np.ndarray) -> None:
+    """Unvoice the pauses whose F0 is that of the mains, or twice it."""
+    _drop_buzz(bands.power, LEAD + bands.frames, f0_hz)
+
+
+@helper
+def _is_mains(f0_hz: float) -> bool:
+    folded = 0.5 * f0_hz if f0_hz > 80 else f0_hz
+    return (abs(folded - 50) < 50 * _TOLERANCE) | (abs(folded - 60) < 60 * _TOLERANCE)
+
+
+@kernel(MATRIX, INT, VECTOR)
+def _drop_buzz(power: np.ndarray, stop: int, f0_hz: np.ndarray) -> None:
+    # The intensity window of the outermost frames is partly padding.
+    low, high = LEAD + 2, stop - 2
+    first = low
+    while first < high:
+        if not _is_mains(f0_hz[first]):
+            first += 1
+            continue
+        level, end, mains, voiced = power[0, first], first, 0, 0
+        while end < high and level < _STEADY * power[0, end] and power[0, end] < _STEADY * level:
+            mains, voiced, end = mains + _is_mains(f0_hz[end]), voiced + (f0_hz[end] > 0), end + 1
+        if end - first >= _SHORTEST_PAUSE and 2 * mains > voiced:
+            quieter = louder = False
+            for frame in range(first - _AROUND, end + _AROUND):
+                if low <= frame < high:
+                    quieter |= _NEAR_FLOOR * power[0, frame] < level
+                    louder |= power[0, frame] > _SPEECH * level
+            if louder and not quieter:
+                for frame in range(first - _AROUND, end + _AROUND):
+                    if LEAD <= frame < stop and _is_mains(f0_hz[frame]) and power[0, frame] < _NEAR_FLOOR * level:
+                        f0_hz[frame] = np.nan
+        first = end if end > first else first + 1
 
 
 @helper

@@ -24,6 +24,7 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
 _ORDER = ir.Constant(_INTS, list(range(LANES)))
+_RUN = 8
 _FLAGS = ("contract", "nsz")
 
 
@@ -176,31 +177,59 @@ def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any
     return context.get_dummy_value()
 
 
-def _lower_gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _lane_addresses(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     pointer, _, width = _address(context, builder, signature, values)
     rows = builder.mul(builder.fptosi(values[3], _INTS), _broadcast(builder, builder.trunc(width, _INT)))
-    offsets, result = builder.add(rows, _ORDER), _floats(0)
-    for lane in map(_INT, range(LANES)):
-        value = builder.load(builder.gep(pointer, [builder.extract_element(offsets, lane)]))
-        result = builder.insert_element(result, value, lane)
+    offsets = builder.add(rows, _ORDER)
+    return [builder.gep(pointer, [builder.extract_element(offsets, _INT(lane))]) for lane in range(LANES)]
+
+
+def _lower_gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    result = _floats(0)
+    for lane, pointer in enumerate(_lane_addresses(context, builder, signature, values)):
+        result = builder.insert_element(result, builder.load(pointer), _INT(lane))
     return result
 
 
+def _lower_gather_run(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = ir.VectorType(ir.FloatType(), _RUN).as_pointer()
+    runs = [
+        builder.load(builder.bitcast(at, kind), align=4) for at in _lane_addresses(context, builder, signature, values)
+    ]
+    pairs = [builder.shuffle_vector(*runs[lane : lane + 2], _ORDER) for lane in range(0, LANES, 2)]
+    return context.make_tuple(builder, signature.return_type, _interleave(builder, pairs))
+
+
+def _interleave(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Four rounds of interleaving the first half with the second transpose 16 rows, of as many floats as vectors."""
+    half = len(vectors) // 2
+    orders = [ir.Constant(_INTS, [side + i // 2 + i % 2 * LANES for i in range(LANES)]) for side in (0, LANES // 2)]
+    for _ in range(4):
+        vectors = [
+            builder.shuffle_vector(vectors[i], vectors[i + half], order) for i in range(half) for order in orders
+        ]
+    return vectors
+
+
 def _lower_transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Four rounds of interleaving the first eight vectors with the last eight transpose a 16 × 16 block."""
     target, _, width = _address(context, builder, signature, values)
     samples = context.make_array(signature.args[3])(context, builder, values[3]).data
 
     def vector_at(base: Any, index: int, step: Any) -> Any:
         return builder.bitcast(builder.gep(base, [builder.mul(step, step.type(index))]), _FLOATS.as_pointer())
 
-    first, half = builder.gep(samples, [values[4]]), LANES // 2
+    first = builder.gep(samples, [values[4]])
     rows = [builder.load(vector_at(first, lane, values[5]), align=4) for lane in range(LANES)]
-    orders = [ir.Constant(_INTS, [side + i // 2 + i % 2 * LANES for i in range(LANES)]) for side in (0, half)]
-    for _ in range(4):
-        rows = [builder.shuffle_vector(rows[i], rows[i + half], order) for i in range(half) for order in orders]
-    for index, row in enumerate(rows):
+    for index, row in enumerate(_interleave(builder, rows)):
         builder.store(row, vector_at(target, index, width), align=4)
+    return context.get_dummy_value()
+
+
+def _lower_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    samples = context.make_array(signature.args[0])(context, builder, values[0]).data
+    pointer = builder.bitcast(builder.gep(samples, [values[1]]), ir.IntType(8).as_pointer())
+    # To be read, kept in the second-level cache, and data rather than code.
+    _llvm(builder, "prefetch.p0", pointer, _INT(0), _INT(2), _INT(1), returns=ir.VoidType())
     return context.get_dummy_value()
 
 
@@ -234,6 +263,14 @@ gather = _primitive(
     "In each lane, matrix[row + offsets[lane], column + lane].",
     lambda matrix, row, column, offsets: _LANES,
     _lower_gather,
+)
+gather_run = _primitive(
+    "What `gather` gives at eight consecutive columns, for the price of about two.",
+    lambda matrix, row, column, offsets: types.UniTuple(_LANES, _RUN),
+    _lower_gather_run,
+)
+prefetch = _primitive(
+    "Start to fetch samples[index], if it exists.", lambda samples, index: types.none, _lower_prefetch
 )
 transpose = _primitive(
     "Set matrix[row + i, column + lane] to samples[first + lane * step + i], for i and lane below 16.",

@@ -1,14 +1,13 @@
 """Working matrices for the kernels: aligned, and reused from chunk to chunk."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
 # In floats. A matrix starts on a cache line, so that no aligned load straddles two.
 _LINE = 16
 _ARENA = 1 << 21
+_MOST_VIEWS = 10_000
 
 
 def _aligned(size: int) -> np.ndarray:
@@ -17,32 +16,47 @@ def _aligned(size: int) -> np.ndarray:
     return memory[skip : skip + size]
 
 
-class _Arena(threading.local):
+class _Arena:
     def __init__(self) -> None:
         self.memory = _aligned(_ARENA)
         self.used = _ARENA
+        # Making a view takes several times as long as finding one, and clips of a like length need the same ones.
+        self.views: dict[tuple[int, int, int], tuple[np.ndarray, int]] = {}
+
+    def __enter__(self) -> None:
+        self.used = 0
+        if len(self.views) > _MOST_VIEWS:
+            self.views.clear()
+
+    def __exit__(self, *_: object) -> None:
+        self.used = _ARENA
 
 
-_arena = _Arena()
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.arena = _Arena()
 
 
-@contextmanager
-def recycling() -> Iterator[None]:
+_thread = _Thread()
+
+
+def recycling() -> _Arena:
     """Inside this block, `empty` hands out the memory of this thread's last one. Copy whatever must outlive it.
 
     Fresh memory costs a page fault every 4 kB, which takes as long as the analysis itself.
     """
-    _arena.used = 0
-    try:
-        yield
-    finally:
-        _arena.used = _ARENA
+    return _thread.arena
 
 
 def empty(rows: int, columns: int = _LINE) -> np.ndarray:
     """An unfilled float32 matrix."""
-    start, size = _arena.used, rows * columns
-    if start + size > _ARENA:
-        return _aligned(size).reshape(rows, columns)
-    _arena.used = start + size + -size % _LINE
-    return _arena.memory[start : start + size].reshape(rows, columns)
+    arena = _thread.arena
+    key = arena.used, rows, columns
+    if (known := arena.views.get(key)) is None:
+        start, size = arena.used, rows * columns
+        if start + size > _ARENA:
+            return _aligned(size).reshape(rows, columns)
+        matrix = arena.memory[start : start + size].reshape(rows, columns)
+        known = arena.views[key] = matrix, start + size + -size % _LINE
+    matrix, arena.used = known
+    return matrix

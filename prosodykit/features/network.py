@@ -11,12 +11,16 @@ from prosodykit.features.lanes import LANES, assume_width, larger, load, spread,
 from prosodykit.features.memory import empty
 
 WEIGHTS_PATH = Path(__file__).with_name("scorer.npy")
+_MOST_UNITS = 64
+_STARTS = np.zeros(_MOST_UNITS, np.int64)
 
 Network = tuple[np.ndarray, ...]
 
 
 def pack_network(layers: list[np.ndarray]) -> Network:
     """From three (outputs, inputs + 1) matrices, each with its biases last. Hidden widths are multiples of `BLOCK`."""
+    if max(max(layer.shape) for layer in layers) > _MOST_UNITS:
+        raise ValueError(f"A layer may have at most {_MOST_UNITS} inputs and outputs.")
     padded = [np.pad(layer, ((0, -len(layer) % BLOCK), (0, 0))).astype(np.float32) for layer in layers]
     return tuple(
         each.reshape(-1, BLOCK, each.shape[1]).transpose(0, 2, 1).reshape(len(each) // BLOCK, -1) for each in padded
@@ -30,15 +34,10 @@ def load_network(name: str) -> Network:
     return pack_network([record[f"{name}{layer}"] for layer in range(3)])
 
 
-_STARTS = np.zeros(64, np.int64)
-
-
 def run_network(network: Network, inputs: np.ndarray) -> np.ndarray:
     """The one output for each column of (input, column), as a row."""
     out = empty(1, inputs.shape[1])
-    width = max(layer.shape[1] for layer in network) // BLOCK + BLOCK
-    scratch = empty(2 * width)
-    _run(inputs, *network, _STARTS, scratch[:width], scratch[width:], out)
+    _run(inputs, *network, _STARTS, empty(_MOST_UNITS), empty(_MOST_UNITS), out)
     return out
 
 

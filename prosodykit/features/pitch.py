@@ -5,7 +5,7 @@ import numpy as np
 from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, Bands
 from prosodykit.features.candidates import ABSENT, CANDIDATES, HEIGHT, LOW_DB, OCTAVE, Candidates
 from prosodykit.features.compiler import INT, MATRIX, VECTOR, helper, kernel
-from prosodykit.features.hum import find_hum
+from prosodykit.features.hum import drop_buzz, find_hum
 from prosodykit.features.lanes import LANES, clip, decibels, larger, load, spread, store, where
 from prosodykit.features.memory import empty
 from prosodykit.features.network import load_network, run_network
@@ -33,8 +33,9 @@ def choose_f0(bands: Bands, found: Candidates, f0_hz: np.ndarray) -> None:
     scores = run_network(load_network("candidate"), found.evidence).reshape(CANDIDATES, -1)
     odds = run_network(load_network("voicing"), voicing_evidence(bands, found, scores))
     _weigh(scores, odds, found.evidence, found.summary, bands.power, find_hum(found))
-    totals = empty(bands.frames, CANDIDATES + 2)
+    totals = empty(len(f0_hz), CANDIDATES + 2)[: bands.frames]
     _viterbi(scores, found.evidence[OCTAVE].reshape(CANDIDATES, -1), found.lags, LEAD, totals, f0_hz)
+    drop_buzz(bands, f0_hz)
 
 
 @kernel(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX)

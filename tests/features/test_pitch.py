@@ -124,6 +124,32 @@ def test_hum_under_speech_is_ignored(speech):
     assert np.mean(hummed < 100) < 0.005
 
 
+@pytest.mark.parametrize("mains", [50, 60.1])
+@pytest.mark.parametrize(
+    "amplitudes",
+    [{k: k**-0.3 for k in range(1, 60)}, {2 * k: 1 / k for k in range(1, 12)}, {2: 1}],
+    ids=["ground loop", "rectifier", "transformer"],
+)
+def test_a_buzz_in_a_pause_has_no_f0(speech, mains, amplitudes):
+    paused = np.concatenate([speech[: 2 * RATE], np.zeros(3 * RATE), speech[RATE : 3 * RATE]])
+    buzz = sum(tone(k * mains, 7, amplitude) for k, amplitude in amplitudes.items())
+    tracked = f0(paused + 0.05 * speech.std() * buzz / buzz.std() + noise(7))
+    assert np.isnan(tracked[205:495]).all()
+    voiced = np.isfinite(f0(paused))
+    assert agreement(tracked[voiced], f0(paused)[voiced]) > 0.9
+
+
+@pytest.mark.parametrize("hertz", [100, 120])
+def test_a_quiet_monotone_word_beside_a_loud_one_is_no_buzz(hertz):
+    words = np.concatenate([vowel(hertz), np.zeros(RATE // 10), 0.1 * vowel(hertz), np.zeros(RATE // 10)])
+    assert cents(f0(words + noise(1.4))[75:125], hertz).max() < 10
+
+
+def test_a_list_of_whole_numbers_keeps_its_values():
+    samples = np.rint(1000 * vowel(200))
+    np.testing.assert_array_equal(analyse([samples.astype(int).tolist()], RATE).tracks, analyse([samples], RATE).tracks)
+
+
 def test_a_clip_measures_the_same_inside_a_long_recording(speech):
     # It lies across the seam of two chunks.
     first, stop = 1450, 1750
