@@ -45,6 +45,20 @@ def praat_tracker(package: str = "parselmouth", **settings: float) -> Tracker:
     return track
 
 
+def _praat_two_passes() -> Tracker:
+    """Careful users fit the range to the voice: from 0.75 of its first quartile to 1.5 of its third (Hirst, 2011)."""
+    first = praat_tracker(pitch_floor=60, pitch_ceiling=700)
+
+    def track(samples: np.ndarray) -> Track:
+        times_s, f0_hz = first(samples)
+        if not f0_hz.any():
+            return times_s, f0_hz
+        lower, upper = np.percentile(f0_hz[f0_hz > 0], [25, 75])
+        return praat_tracker(pitch_floor=0.75 * lower, pitch_ceiling=1.5 * upper)(samples)
+
+    return track
+
+
 def _world(method: str, **settings: float) -> Tracker:
     import pyworld
 
@@ -112,6 +126,7 @@ PRAAT = "Parselmouth"
 TRACKERS: dict[str, Callable[[], Tracker]] = {
     OURS: _ours,
     PRAAT: praat_tracker,
+    "Praat, fitted range": _praat_two_passes,
     "praatfan-rust": lambda: praat_tracker("praatfan_rust"),
     "RAPT": rapt_tracker,
     "DIO, speed=4": lambda: _world("dio", speed=4),
