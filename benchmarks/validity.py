@@ -116,7 +116,7 @@ def published(file: str) -> None:
     losses = pl.read_parquet(file)
     for feature in ("pause", "duration"):
         arms = {"Y": "none", "Y|P": feature, "Y|T": "text", "Y|P,T": f"text_{feature}"}
-        result = from_losses({arm: losses[column] for arm, column in arms.items()}, unit="nats")
+        result = from_losses({arm: losses[column] for arm, column in arms.items()}, unit="nats", losses_unit="nats")
         for key in ("Y;P", "Y;P|T"):
             found = result.information[key]
             print(f"{feature:10}{f'I({key})':10}{found.value:7.3f} nats ({found.low:.3f} to {found.high:.3f})")

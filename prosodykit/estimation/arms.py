@@ -4,7 +4,7 @@ Arms come in pairs that share a context: nothing, the text, the audio, or both. 
 prosody. The other reads a control of the same shape, so the two have equal capacity and equal training.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from prosodykit.encoders.devices import best_device
 from prosodykit.encoders.layers import DROPOUT_MASKS, Dropout
 from prosodykit.encoders.text import WordStates
 from prosodykit.encoders.words import WordBatch, WordDimensions
-from prosodykit.estimation.controls import control_donors
+from prosodykit.estimation.controls import control_donors, without_gaps
 from prosodykit.estimation.normalisation import standardise
 from prosodykit.estimation.prosody import Prosody
 from prosodykit.estimation.ragged import owners, packed_rows, padded_rows
@@ -59,12 +59,16 @@ class Evidence:
         """A mask of the words in `utterances`."""
         return np.isin(owners(self.offsets), utterances)
 
-    def donors(self, context: str, training: np.ndarray, seed: int) -> np.ndarray:
-        """The rows that give the control its values. Beside text they are other tokens of the same word, so that
-        prosody gains nothing by revealing the word."""
+    def pair(self, context: str, training: np.ndarray, seed: int) -> dict[bool, Prosody]:
+        """What the real arm (False) and the control (True) read, given a mask of the `training` words.
+
+        Beside text the control comes from other tokens of the same word, so that prosody gains nothing by revealing it.
+        """
+        rng = np.random.default_rng(seed)
+        real = without_gaps(self.prosody, self.offsets, training, rng)
         text = self.text if "T" in context else None
-        likenesses = [text.on_rows(v, self.offsets) for v in (text.types, text.letter_counts)] if text else []
-        return control_donors(self.offsets, training, likenesses, np.random.default_rng(seed))
+        donors = control_donors(self.offsets, training, text.likenesses() if text and text.matches_rows else [], rng)
+        return {False: real, True: replace(real, values=real.values[donors])}
 
 
 class Batcher:
@@ -74,19 +78,21 @@ class Batcher:
         self._offsets = evidence.offsets
         self._device = best_device()
         rows = evidence.rows_of(training)
-        values, in_seconds = evidence.prosody.values, evidence.prosody.in_seconds
+        pair = evidence.pair(context, rows, seed)
+        values, in_seconds = {arm: prosody.values for arm, prosody in pair.items()}, evidence.prosody.in_seconds
         if evidence.speakers is not None:
-            values = standardise(evidence.prosody.compressed(), evidence.speakers[owners(self._offsets)], rows)
+            speakers = evidence.speakers[owners(self._offsets)]
+            values = {arm: standardise(prosody.compressed(), speakers, rows) for arm, prosody in pair.items()}
             in_seconds = np.zeros_like(in_seconds)
-        bins = Bins.fit(values[rows], in_seconds.tolist())(values)
-        self._bins = {False: bins, True: bins[evidence.donors(context, rows, seed)]}
+        bins = Bins.fit(values[False][rows], in_seconds.tolist())
+        self._bins = {arm: bins(values[arm]) for arm in pair}
         text = evidence.text if "T" in context else None
         self._tokens: np.ndarray | None
         self._tokens, vocabulary = text.tokens(rows) if text else (None, 0)
         frozen = [text.states if text else None, evidence.audio_words if "A" in context else None]
         self._frozen = [states for states in frozen if states is not None]
         frozen_width = sum(states.vectors.shape[1] for states in self._frozen)
-        self.dimensions = WordDimensions(bins.shape[1], vocabulary, frozen_width)
+        self.dimensions = WordDimensions(len(in_seconds), vocabulary, frozen_width)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device)

@@ -1,9 +1,11 @@
-"""Stand-ins for the real prosody, which give an arm without prosody the same input to fit, less the information."""
+"""Stand-ins for prosody: for an arm that must not see it, and for the values that could not be measured."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from prosodykit.estimation.prosody import Prosody
 from prosodykit.estimation.ragged import is_last, positions
 
 
@@ -33,3 +35,15 @@ def control_donors(
         found = (donors < 0) & (count > 0)
         donors[found] = pool[drawn[found]] % (len(rows) + 1)
     return np.where(donors < 0, rng.choice(rows[training], len(rows)), donors)
+
+
+def without_gaps(prosody: Prosody, offsets: np.ndarray, training: np.ndarray, rng: np.random.Generator) -> Prosody:
+    """Gaps filled from random `training` words. Where an aligner failed can tell much, but it is not prosody."""
+    values = prosody.values.copy()
+    for feature in dict.fromkeys(prosody.features):
+        channels = np.array(prosody.features) == feature
+        gaps = prosody.gaps[:, channels].all(1)
+        if gaps.any() and (training & ~gaps).any():
+            donors = control_donors(offsets, training & ~gaps, [], rng)
+            values[np.ix_(gaps, channels)] = values[np.ix_(donors[gaps], channels)]
+    return replace(prosody, values=values)

@@ -15,6 +15,7 @@ from prosodykit.estimation.arms import Evidence, Scores
 from prosodykit.estimation.breakdown import break_down, part_codes
 from prosodykit.estimation.fitting import cross_fit
 from prosodykit.estimation.folds import SCRIPTED_WORDS
+from prosodykit.estimation.label_learner import MIN_NETWORK_ITEMS
 from prosodykit.estimation.ledger import Ledger
 from prosodykit.estimation.options import DERIVED_TARGETS, Options
 from prosodykit.estimation.prosody import resolve_features
@@ -103,6 +104,7 @@ def _run(study: Study, options: Options, ledger: Ledger, progress: Progress) -> 
     words, labels, unit = study.words, study.labels, options.unit
     tested = np.concatenate([fold.test for fold in study.folds])
     utterances = study.utterances[tested]
+    per_word = labels is not None and labels.rows is not None
     rows = words.offsets[utterances] if labels is None or labels.rows is None else labels.rows[tested]
     parts = part_codes(words, options.by) if options.by else None
 
@@ -121,14 +123,15 @@ def _run(study: Study, options: Options, ledger: Ledger, progress: Progress) -> 
         alone[name] = fit(evidence, f"Fitting {name} alone")[0]
     summed = sum(each.contrast("Y;P|N") for each in alone.values())
     lengths = words.lengths[utterances] if options.match_lengths else None
-    by = break_down(losses, parts[0][rows], parts[1], lengths, unit, options.seed, ledger) if parts else {}
+    by = break_down(losses, utterances, parts[0][rows], parts[1], lengths, unit, options.seed, ledger) if parts else {}
     whole = Part.of(losses, unit)
     ledger.notes.extend(_cautions(study, options, whole))
+    column = study.grouping.column
     per_item = {
         "utterance": words.column("utterance").take(rows),
-        **({} if labels is None or labels.rows is None else {"position": words.column("position").take(rows)}),
+        **({"position": words.column("position").take(rows)} if per_word else {}),
         "words": words.lengths[utterances],
-        "group": losses.groups,
+        "group": words.first(column).take(utterances) if column in words.table.column_names else losses.groups,
         "fold": np.repeat(np.arange(len(study.folds)), [len(fold.test) for fold in study.folds]),
         **{arm: values / nats_per(unit) for arm, values in losses.arms.items()},
     }
@@ -137,8 +140,9 @@ def _run(study: Study, options: Options, ledger: Ledger, progress: Progress) -> 
         target=options.target,
         features=options.features,
         unit=unit,
-        summary=summarise(whole, options.target, options.features, unit),
+        summary=summarise(whole, options.target, options.features, unit, per_word),
         is_tree=options.is_tree,
+        item="word" if per_word else "utterance",
         plug_in_entropy=plug_in_entropy(labels.classes[tested], unit) if labels else None,
         classes=dict(zip(labels.names, np.bincount(labels.classes).tolist(), strict=True)) if labels else {},
         accuracy={arm: float(score.accuracy.mean()) for arm, score in scores.items() if score.accuracy is not None},
@@ -183,6 +187,11 @@ def _cautions(study: Study, options: Options, found: Part) -> list[str]:
         notes.append(
             f"This is little data: the models trained on about {len(fold.train):,} items, so they may miss "
             "information that a larger corpus would show. The intervals do not cover that."
+        )
+    elif study.labels and len(fold.train) < MIN_NETWORK_ITEMS:
+        notes.append(
+            f"With under {MIN_NETWORK_ITEMS:,} training items, the models read summaries of the prosody and not its "
+            "whole sequence, so they may miss an intricate cue."
         )
     if found.groups < 5:
         notes.append(f"The intervals rest on {found.groups} groups only, so they are wide.")

@@ -4,13 +4,19 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.folds import DEV, FOLDS, SCRIPTED_WORDS, TEST, TRAIN
+from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.text import sentences
 from prosodykit.estimation.words import Words, number
 
-_ROLE_PREFIXES = {"train": TRAIN, "dev": DEV, "val": DEV, "test": TEST, "eval": TEST}
+BELONGS_TO_GROUP = 0.5  # Of `agreement`.
+
+_LEANS_ON_GROUP = 0.2
+_ROLE_PREFIXES = {"train": TRAIN, "dev": DEV, "val": DEV, "test": TEST}
 _STRETCHES = 50
 
 
@@ -52,13 +58,38 @@ def choose_groups(words: Words, column: str | None) -> Grouping:
     return Grouping("stretch of speech", np.argsort(in_time) * _STRETCHES // len(words), reason)
 
 
-def is_constant_within(labels: np.ndarray, groups: np.ndarray, share: float = 1.0) -> bool:
-    """Whether this `share` of the items is in groups that have one label each."""
+def agreement(labels: np.ndarray, groups: np.ndarray) -> float:
+    """How far a label belongs to its group: 0 if two items of a group agree only by chance, 1 if they always do."""
     groups = np.unique(groups, return_inverse=True)[1]
-    some_label = np.empty(groups.max() + 1, dtype=labels.dtype)
-    some_label[groups] = labels
-    mixed = np.bincount(groups, labels != some_label[groups]) > 0
-    return bool(np.mean(~mixed[groups]) >= share)
+    cells = np.unique(groups * (labels.max() + 1) + labels, return_inverse=True)[1]
+    others, alike = np.bincount(groups)[groups] - 1, np.bincount(cells)[cells] - 1
+    chance = ((np.bincount(labels) / len(labels)) ** 2).sum()
+    if not others.any() or chance == 1:
+        return 0.0
+    return float((np.mean(alike[others > 0] / others[others > 0]) - chance) / (1 - chance))
+
+
+def groups_for_label(words: Words, labels: Labels, target: str, grouping: Grouping) -> Grouping:
+    """The default `grouping`, widened or refused where knowing the speaker or the recording would give the label."""
+    codes = {"speaker": speaker_codes(words), "recording": number(words.first("recording"))[0] + 1}
+    ties = {name: agreement(labels.classes, codes[name][labels.utterances]) for name in codes}
+    if grouping.column != "speaker":
+        for name in codes:
+            if name not in (grouping.column, target) and ties[name] > BELONGS_TO_GROUP:
+                raise ProsodyError(
+                    f"'{target}' hardly varies within a {name}, and with fewer than {FOLDS} {name}s it cannot be told "
+                    f"from the {name}'s identity. Add {name}s, or give --group utterance to measure that identity."
+                )
+        return grouping
+    speakers, recordings = codes["speaker"], codes["recording"] + codes["speaker"].max() + 1
+    links = sparse.coo_array((np.ones(len(words)), (speakers, recordings)), shape=(recordings.max() + 1,) * 2)
+    joined = csgraph.connected_components(links, directed=False)[1][speakers]
+    if ties["recording"] < _LEANS_ON_GROUP or len(np.unique(joined)) == len(np.unique(speakers)):
+        return grouping
+    reason = "the label goes with the recording, which several speakers share"
+    if len(np.unique(joined)) >= FOLDS:
+        return Grouping("set of speakers who share recordings", joined, reason)
+    return Grouping("recording", recordings, reason) if ties["recording"] > ties["speaker"] else grouping
 
 
 def script_codes(words: Words) -> np.ndarray:
@@ -73,10 +104,10 @@ def script_codes(words: Words) -> np.ndarray:
 def split_roles(words: Words, column: str) -> np.ndarray:
     """TRAIN, DEV or TEST for each utterance, from the usual spellings in `column`."""
     codes, names = number(words.first(column))
-    roles = [
-        next((role for prefix, role in _ROLE_PREFIXES.items() if str(name).strip().lower().startswith(prefix)), None)
-        for name in names
-    ]
+    spelled = [str(name).strip().lower() for name in names]
+    # Some corpora call their test set "eval", and others their development set.
+    prefixes = _ROLE_PREFIXES | {"eval": DEV if any(name.startswith("test") for name in spelled) else TEST}
+    roles = [next((role for prefix, role in prefixes.items() if name.startswith(prefix)), None) for name in spelled]
     if None in roles:
         raise ProsodyError(
             f"The split column '{column}' holds '{names[roles.index(None)]}'. Its values must be train, dev or test; "

@@ -16,7 +16,7 @@ from prosodykit.encoders.layers import Dropout
 from prosodykit.estimation.arms import PAIRS, Batcher, Evidence, Scores
 from prosodykit.estimation.blending import Panel, improve
 from prosodykit.estimation.folds import Fold
-from prosodykit.estimation.grouping import is_constant_within
+from prosodykit.estimation.grouping import agreement
 from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.logistic import log_prior
 from prosodykit.estimation.members import Opinion, Trial
@@ -83,9 +83,8 @@ class LabelLearner:
     def _wants_network(self, context: str, fold: Fold) -> bool:
         """A network needs thousands of separate examples, and its channels word by word."""
         evidence, groups = self.evidence, self.groups[fold.train]
-        examples = (
-            len(np.unique(groups)) if is_constant_within(self.labels.classes[fold.train], groups) else len(groups)
-        )
+        is_of_groups = agreement(self.labels.classes[fold.train], groups) > 0.9
+        examples = len(np.unique(groups)) if is_of_groups else len(groups)
         has_text = "T" not in context or (evidence.text is not None and evidence.text.matches_rows)
         return examples >= MIN_NETWORK_ITEMS and has_text and ("A" not in context or evidence.audio_words is not None)
 

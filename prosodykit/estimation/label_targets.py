@@ -26,6 +26,7 @@ _MARK_CLASSES = {
     "—": "[—–-]",
 }
 _MAX_LONE_SHARE = 0.01
+_STRAY_BLANKS = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Labels:
         return Labels(classes, [self.names[i] for i in used], self.utterances[kept], rows)
 
 
-def class_codes(words: Words, target: str) -> tuple[np.ndarray, list[str], bool]:
+def class_codes(words: Words, target: str, ledger: Ledger) -> tuple[np.ndarray, list[str], bool]:
     """Each row's class or -1, the classes' names, and whether the label belongs to words rather than utterances."""
     if target == "question" and target not in words.table.column_names:
         return np.repeat(_questions(words), words.lengths), ["not a question", "question"], False
@@ -55,8 +56,7 @@ def class_codes(words: Words, target: str) -> tuple[np.ndarray, list[str], bool]
         codes, marks = number(words.column(target))
         kinds = [next((k for k, pattern in _MARK_CLASSES.items() if re.search(pattern, m)), "other") for m in marks]
         names, merged = np.unique([*kinds, "none"], return_inverse=True)
-        untranscribed = words.column("word").is_null().to_numpy()
-        return np.where(untranscribed, -1, merged[codes]), names.tolist(), True
+        return merged[codes], names.tolist(), True
     if pa.types.is_nested(words.column(target).type):
         raise ProsodyError(f"'{target}' holds lists, and a target needs one class an item. Choose a label column.")
     codes, values = number(words.column(target))
@@ -65,8 +65,25 @@ def class_codes(words: Words, target: str) -> tuple[np.ndarray, list[str], bool]
             f"'{target}' is continuous ({len(values):,} values from {values[0]:g} to {values[-1]:g}), and a target "
             "needs classes. Cut it into a few ranges, and give that column."
         )
-    per_word = bool((codes != np.repeat(codes[words.offsets[:-1]], words.lengths)).any())
-    return codes, [str(value) for value in values], per_word
+    names, merged = np.unique([str(value) for value in _one_spelling(values, ledger)], return_inverse=True)
+    codes = np.append(merged, -1)[codes]
+    of_utterance = np.repeat(np.maximum.reduceat(codes, words.offsets[:-1]), words.lengths)
+    differs = codes != of_utterance
+    # A stray blank cell does not make an utterance's label a word's.
+    per_word = bool((differs & (codes >= 0)).any() or differs.sum() > _STRAY_BLANKS * (of_utterance >= 0).sum())
+    return codes if per_word else of_utterance, names.tolist(), per_word
+
+
+def _one_spelling(values: list[object], ledger: Ledger) -> list[object]:
+    """Values that differ in case or outer spaces are one class. A single letter keeps its case, as in phone codes."""
+    first: dict[str, str] = {}
+    texts = {value: value.strip() for value in values if isinstance(value, str)}
+    unified = {
+        value: first.setdefault(text.casefold() if len(text) > 1 else text, text) for value, text in texts.items()
+    }
+    if merges := [f"'{value}' as '{text}'" for value, text in unified.items() if value != text]:
+        ledger.notes.append(f"Counted {', '.join(merges[:10])}.")
+    return [unified.get(value, value) if isinstance(value, str) else value for value in values]
 
 
 def _questions(words: Words) -> np.ndarray:
@@ -80,7 +97,7 @@ def _questions(words: Words) -> np.ndarray:
 
 def read_labels(words: Words, target: str, ledger: Ledger) -> tuple[Words, Labels]:
     """The utterances that have a label, and the labelled items in them."""
-    codes, names, per_word = class_codes(words, target)
+    codes, names, per_word = class_codes(words, target, ledger)
     labelled = np.maximum.reduceat(codes, words.offsets[:-1]) >= 0
     codes = codes[np.repeat(labelled, words.lengths)]
     words = ledger.leave_out(words, ~labelled, f"with no value for '{target}'")

@@ -15,8 +15,8 @@ from prosodykit.estimation.words import number
 def from_losses(
     losses: Mapping[str, ArrayLike],
     *,
+    losses_unit: str,
     groups: ArrayLike | None = None,
-    losses_unit: str = "nats",
     unit: str = "bits",
     target: str = "the target",
 ) -> Result:
@@ -24,6 +24,7 @@ def from_losses(
 
     Args:
         losses: For each arm ("Y", "Y|P", "Y|T", "Y|P,T", ...), its loss on the same items, in `losses_unit`.
+        losses_unit: "nats" or "bits". It has no default, since a wrong guess would give a plausible number.
         groups: Each item's speaker, or whatever else makes items depend on each other. Without it they count as
             independent, and the intervals may be too narrow.
     """

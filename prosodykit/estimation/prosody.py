@@ -25,10 +25,12 @@ _TIMES = {"pause", "duration", "duration_per_syllable", "duration_s", "pause_aft
 
 @dataclass(frozen=True)
 class Prosody:
-    """`values` is [words, channels]. `features` names the feature that each channel belongs to."""
+    """`values` is [words, channels], and `features` names each channel's feature. `gaps` marks the values that could
+    not be measured, as against those that do not exist: an unvoiced word's F0, or the last word's pause."""
 
     values: np.ndarray
     features: tuple[str, ...]
+    gaps: np.ndarray
 
     @property
     def in_seconds(self) -> np.ndarray:
@@ -36,7 +38,7 @@ class Prosody:
 
     def only(self, feature: str) -> "Prosody":
         kept = np.array(self.features) == feature
-        return Prosody(self.values[:, kept], (feature,) * int(kept.sum()))
+        return Prosody(self.values[:, kept], (feature,) * int(kept.sum()), self.gaps[:, kept])
 
     def compressed(self) -> np.ndarray:
         """The values with times on a log scale, so that one long silence does not outweigh all the rest."""
@@ -87,7 +89,13 @@ def read_prosody(words: Words, names: Sequence[str]) -> Prosody:
             )
     values = np.hstack(list(blocks.values()), dtype=np.float32)
     values[np.isinf(values)] = np.nan
-    return Prosody(values, tuple(name for name, block in blocks.items() for _ in range(block.shape[1])))
+    features = tuple(name for name, block in blocks.items() for _ in range(block.shape[1]))
+    # Every word that has times and audio has an energy. A column that is wholly null says nothing of either.
+    nulls = [np.isnan(words.numbers(column)) for column in ("start_s", "energy_mean_db")]
+    unheard = np.any([null & ~null.all() for null in nulls], axis=0)
+    inside, anywhere = ~is_last(words.offsets), np.ones_like(unheard)
+    expected = [inside if name == "pause" else anywhere if name in _TIMES else unheard for name in features]
+    return Prosody(values, features, np.isnan(values) & np.column_stack(expected))
 
 
 def _feature_values(words: Words, name: str) -> np.ndarray:

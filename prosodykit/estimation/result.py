@@ -48,6 +48,7 @@ class Result(Part):
     unit: str
     summary: str
     is_tree: bool = False
+    item: str = "item"
     plug_in_entropy: float | None = None
     classes: dict[str, int] = field(default_factory=dict)
     accuracy: dict[str, float] = field(default_factory=dict)
@@ -67,6 +68,7 @@ class Result(Part):
             "target": self.target,
             "features": self.features,
             "unit": self.unit,
+            "item": self.item,
             **super().to_dict(),
             **{name: getattr(self, name) for name in plain},
             "by": {value: part.to_dict() for value, part in self.by.items()},
@@ -87,11 +89,15 @@ class Result(Part):
             pq.write_table(self.losses, draft)
 
 
-def summarise(part: Part, target: str, features: list[str], unit: str) -> str:
+def summarise(part: Part, target: str, features: list[str], unit: str, per_word: bool = False) -> str:
     """One plain sentence on what was found."""
     subject = "Prosody" if features in ([], ["all"]) else f"Prosody ({', '.join(features)})"
     clauses: list[str] = []
-    for key, beyond in (("Y;P|N", " beyond length"), ("Y;P", ""), ("Y;P|T", " beyond the text")):
+    for key, beyond in (
+        ("Y;P|N", " beyond length" + " and position" * per_word),
+        ("Y;P", ""),
+        ("Y;P|T", " beyond the text"),
+    ):
         found = part.information.get(key)
         if found is None or (key == "Y;P" and clauses):
             continue

@@ -37,7 +37,7 @@ def route(evidence: Evidence, context: str, is_control: bool) -> list[list[Sourc
     shape = [Source("N")] * evidence.text.matches_rows
     alone = Source("P of the same words", True) if is_control else Source("P")
     audio = [Source("A"), Source("A,P,T", is_control)] * ("A" in context)
-    if is_control and not evidence.text.has_words.any():
+    if is_control and not evidence.text.matches_rows:
         networks = []
     return [shape, [Source("T")], [alone, Source("P,T", is_control)], audio, networks]
 
@@ -47,27 +47,29 @@ def members(summaries: Summaries, context: str, seed: int) -> list[Member]:
     evidence, text = summaries.evidence, summaries.evidence.text
     if context == "A":
         return [Member(Source("A"), ridge, [layer]) for layer in summaries.audio()]
-    shape = summaries.shape(evidence.offsets)
-    real = [shape, summaries.prosody()]
-    donors = evidence.donors(context, summaries.training_rows, seed)
-    if not context:
-        pair = {False: real, True: [shape, summaries.prosody(donors)]}
-        return [
-            *(Member(Source("N"), model, [shape]) for model in (ridge, stepwise)),
-            *(Member(Source("P", c), model, pair[c]) for c in pair for model in (ridge, stepwise)),
-        ]
-    assert text is not None
-    length, words = summaries.shape(text.offsets), summaries.words(text)
+    text = text if "T" in context else None
+    shape, prosody = summaries.shape(evidence.offsets), evidence.pair(context, summaries.training_rows, seed)
+    pair = {c: [shape, summaries.prosody(prosody[c])] for c in prosody if not (c and text and not text.matches_rows)}
+
+    def alone(source: Source) -> list[Member]:
+        blocks = pair[source.is_control]
+        details = summaries.details(prosody[source.is_control], None)
+        return [Member(source, ridge, blocks), Member(source, stepwise, blocks + details)]
+
+    if text is None:
+        counting = [Member(Source("N"), model, [shape]) for model in (ridge, stepwise)]
+        return counting + alone(Source("P")) + alone(Source("P", True))
+    length, spelling, words = summaries.shape(text.offsets), summaries.spelling(text), summaries.words(text)
     meaning = summaries.states(text.states, text.offsets) if text.states else words
-    control = [length, summaries.prosody(donors, hidden=~text.has_words)] if text.has_words.any() else []
-    pair = {False: real, True: control}
     if context == "A,T":
         layers = summaries.audio()
-        return [Member(Source("A,P,T", c), ridge, [*pair[c], meaning, layers[len(layers) // 2]]) for c in pair]
-    return [
-        *(Member(Source("T"), ridge, [length, block]) for block in dict.fromkeys([words, meaning])),
-        Member(Source("T"), stepwise, [length, words]),
-        *(Member(Source("P,T", c), ridge, [*pair[c], meaning]) for c in pair if pair[c]),
-        *(Member(Source("P,T", c), stepwise, [*pair[c], words]) for c in pair if pair[c]),
-        *(Member(Source("P of the same words", True), model, control) for model in (ridge, stepwise) if control),
-    ]
+        return [
+            Member(Source("A,P,T", c), ridge, [*pair.get(c, []), meaning, layers[len(layers) // 2]]) for c in prosody
+        ]
+    planned = [Member(Source("T"), ridge, [length, spelling, block]) for block in dict.fromkeys([words, meaning])]
+    planned.append(Member(Source("T"), stepwise, [length, spelling, words]))
+    for is_control, blocks in pair.items():
+        details = summaries.details(prosody[is_control], text)
+        planned.append(Member(Source("P,T", is_control), ridge, [*blocks, spelling, meaning]))
+        planned.append(Member(Source("P,T", is_control), stepwise, [*blocks, spelling, words, *details]))
+    return planned + (alone(Source("P of the same words", True)) if True in pair else [])

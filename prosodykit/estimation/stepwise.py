@@ -14,7 +14,7 @@ from prosodykit.estimation.logistic import Logistic, fit_logistic, loss_and_resi
 
 _MAX_TERMS = 24
 _KNOT_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
-_PAIRED_COLUMNS = 40
+_PAIRING_PRODUCTS = 300_000_000
 _PENALTY = 0.3
 _FALSE_TERMS = 0.2  # The expected number of useless terms that pass the score test in one search.
 
@@ -104,11 +104,11 @@ class _Search:
         return lambda of: _shapes(of[:, source], knot, stepped)
 
     def product(self, residuals: np.ndarray) -> Term | None:
-        """Any column times a graded one (of many, an even sample), for the class with the most left to explain."""
+        """Any column times a graded one (of very many, the first), for the class with the most left to explain."""
         if not len(self.graded):
             return None
         residual = residuals[np.argmax((residuals**2).sum(1))]
-        partners = self.graded[:: -(-len(self.graded) // _PAIRED_COLUMNS)]
+        partners = self.graded[: max(_PAIRING_PRODUCTS // self.columns.size, 40)]
         centred = self.singles[:, : self.columns.shape[1]]
         weighted = centred[:, partners] * residual[:, None]
         scores = (centred.T @ weighted) ** 2 / ((centred**2).T @ weighted**2 + 1e-3)

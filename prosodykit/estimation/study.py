@@ -12,9 +12,11 @@ from prosodykit.estimation.arms import Evidence
 from prosodykit.estimation.fitting import Learner
 from prosodykit.estimation.folds import FOLDS, Design, Fold, make_folds
 from prosodykit.estimation.grouping import (
+    BELONGS_TO_GROUP,
     Grouping,
+    agreement,
     choose_groups,
-    is_constant_within,
+    groups_for_label,
     script_codes,
     speaker_codes,
     split_roles,
@@ -25,6 +27,7 @@ from prosodykit.estimation.ledger import Ledger
 from prosodykit.estimation.normalisation import MIN_ITEMS_TO_NORMALISE
 from prosodykit.estimation.options import Options
 from prosodykit.estimation.prosody import read_prosody, unmeasured
+from prosodykit.estimation.ragged import positions
 from prosodykit.estimation.text import read_text, sentences
 from prosodykit.estimation.tree_learner import TreeLearner
 from prosodykit.estimation.tree_targets import matched_trees, origin_note
@@ -35,6 +38,7 @@ MIN_ITEMS = 50
 CROSS_FIT_TREE_WORDS = 40_000
 CROSS_FIT_LABELS = 10_000
 
+_STIMULI = 20
 _UTTERANCE_DEPTHS = (1 / 3, 1 / 2, 2 / 3, 5 / 6, 1.0)
 _WORD_DEPTH = 5 / 6
 
@@ -72,7 +76,7 @@ def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) 
     else:
         words, found, grouping = _labelled(words, options, ledger)
         labels, utterances = found, found.utterances
-        design = Design(grouping.codes[utterances], found.classes, np.full(len(utterances), -1))
+        design = Design(grouping.codes[utterances], found.classes, _scripts(words, found, options.target, ledger))
         learner = lambda evidence: LabelLearner(evidence, found, design.groups, options.effort)  # noqa: E731
         is_small = len(utterances) <= CROSS_FIT_LABELS
     group_count = len(np.unique(design.groups))
@@ -94,7 +98,7 @@ def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) 
             f"The test items all belong to one {grouping.column}, and an interval needs two. "
             "Give --group a finer column, such as recording."
         )
-    by_speaker, normalisation = _normalisation(words, labels, options.normalise)
+    by_speaker, normalisation = _normalisation(words, labels, folds[0].train, options.normalise)
     evidence = _evidence(words, labels, by_speaker, options, ledger, progress)
     return Study(words, utterances, labels, grouping, design, folds, normalisation, evidence, learner)
 
@@ -117,7 +121,12 @@ def _usable(words: Words, options: Options, ledger: Ledger) -> Words:
     if options.audio_model:
         silent = (number(words.first("audio_path"))[0] < 0) | np.isnan(np.add(*words.spans_s()))
         words = ledger.leave_out(words, silent, "with no audio for --audio")
-    if options.text_model and None in words.spoken:
+    segmented = np.array([spoken is None for spoken in words.spoken])
+    if options.is_tree or options.target == "punctuation" or segmented.mean() <= 0.5:
+        # Segments are shorter than words, so in a mixture prosody would show which utterances were aligned.
+        return ledger.leave_out(words, segmented, "whose rows are acoustic segments, not words")
+    words = ledger.leave_out(words, ~segmented, "whose rows are words, where most have acoustic segments")
+    if options.text_model:
         textless = np.array([not sentence for sentence in sentences(words)])
         if not textless.all():
             words = ledger.leave_out(words, textless, "with no text (--text-model none keeps them)")
@@ -141,31 +150,44 @@ def _labelled(words: Words, options: Options, ledger: Ledger) -> tuple[Words, La
         labels = label_targets.balanced(labels, options.seed, ledger)
         _check_enough(len(labels.classes), f"{labels.noun} after balancing")
     grouping = choose_groups(words, options.group)
-    if grouping.reason and not options.split and target != "speaker":
-        # With the same voices on both sides of a fold, knowing the voice would pass for knowing the label.
-        wider = {"speaker": speaker_codes(words), "recording": number(words.first("recording"))[0]}
-        for name, codes in wider.items():
-            if name != grouping.column and is_constant_within(labels.classes, codes[labels.utterances]):
-                raise ProsodyError(
-                    f"'{target}' never varies within a {name}, and with fewer than {FOLDS} {name}s it cannot be told "
-                    f"from the {name}'s identity. Add {name}s, or give --group utterance to measure that identity."
-                )
+    if not options.group and not options.split:
+        grouping = groups_for_label(words, labels, target, grouping)
     return words, label_targets.without_lone_classes(labels, grouping.codes, grouping.column, ledger), grouping
 
 
-def _normalisation(words: Words, labels: Labels | None, asked: str | None) -> tuple[bool, str]:
+def _scripts(words: Words, labels: Labels, target: str, ledger: Ledger) -> np.ndarray:
+    """Each item's script, if recalling it must be prevented: as with a tree, where the label is read off the text."""
+    scripts = script_codes(words)[labels.utterances]
+    places = 0 if labels.rows is None else positions(words.offsets)[labels.rows]
+    repeated = scripts >= 0
+    if (
+        repeated.any()
+        and agreement(labels.classes[repeated], (scripts * MAX_WORDS + places)[repeated]) > BELONGS_TO_GROUP
+    ):
+        # A handful of sentences are an experiment's stimuli, and which one was said is then part of the text's role.
+        if target in ("question", "punctuation") and scripts.max() >= _STIMULI:
+            return scripts
+        if repeated.mean() > 0.1:
+            ledger.notes.append(
+                f"'{target}' goes with sentences that several utterances share, so I(Y;T) includes knowing those very "
+                "sentences. --group text tests on new ones."
+            )
+    return np.full(len(scripts), -1)
+
+
+def _normalisation(words: Words, labels: Labels | None, training: np.ndarray, asked: str | None) -> tuple[bool, str]:
     """Whether to standardise features within each speaker, and a sentence that says so."""
     if asked is not None:
         by_speaker, why = asked == "speaker", "as asked"
     elif labels is None:
         by_speaker, why = False, "the default for trees"
     else:
-        speakers = speaker_codes(words)[labels.utterances]
+        speakers = speaker_codes(words)[labels.utterances[training]]
         by_speaker, why = True, "the default for labels"
         if np.median(np.bincount(speakers)[speakers]) < MIN_ITEMS_TO_NORMALISE:
             by_speaker, why = False, f"most have fewer than {MIN_ITEMS_TO_NORMALISE} items"
-        elif is_constant_within(labels.classes, speakers, share=0.9):
-            by_speaker, why = False, "the label is constant within speakers"
+        elif agreement(labels.classes[training], speakers) > BELONGS_TO_GROUP:
+            by_speaker, why = False, "the label is constant within speakers, or nearly"
     return by_speaker, f"Features were {'' if by_speaker else 'not '}standardised within speakers ({why})."
 
 
@@ -191,5 +213,9 @@ def _evidence(
     prosody = read_prosody(words, options.features)
     if "timbre" in prosody.features:
         ledger.notes.append("Timbre includes F1 and F2, which show the vowel, so it holds some of the text.")
+    if "duration_per_syllable" in prosody.features:
+        ledger.notes.append(
+            "Duration per syllable hints at the number of syllables, and beside duration gives it away."
+        )
     speakers = speaker_codes(words) if by_speaker else None
     return Evidence(words.offsets, prosody, speakers, text, audio_words, audio_utterances)

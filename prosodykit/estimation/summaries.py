@@ -8,45 +8,22 @@ from scipy import sparse
 
 from prosodykit.encoders.text import WordStates
 from prosodykit.estimation.arms import Evidence
+from prosodykit.estimation.functionals import functionals
 from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.normalisation import standardise
-from prosodykit.estimation.ragged import is_last, owners, packed_rows, positions
+from prosodykit.estimation.prosody import Prosody
+from prosodykit.estimation.ragged import owners, packed_rows, positions
 from prosodykit.estimation.text import Text
 
 _LIMIT_SD = 5.0
 _COMMON_WORDS = 400
 _COUNTED_PLACES = 12
-_FEW_CHANNELS = 4
+_DETAILED_CHANNELS = 16
+_DETAILED_WORDS = 30
+_UNRANKED = 1 << 30
 
 # items -> float32 [items, columns]. Made on demand, since a large corpus's would not fit in memory.
 Block = Callable[[np.ndarray], np.ndarray]
-
-
-def functionals(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """[words, channels] -> [utterances, columns]: level, spread, extremes, movement, trend and edges of the known
-    values, and the share that is known."""
-    starts, lengths, owner = offsets[:-1], np.diff(offsets), owners(offsets)
-    known = ~np.isnan(values)
-    rows = np.arange(len(values))[:, None]
-
-    def mean(of: np.ndarray) -> np.ndarray:
-        counts = np.add.reduceat(~np.isnan(of), starts, dtype=np.float32)
-        return np.add.reduceat(np.nan_to_num(of), starts) / np.where(counts > 0, counts, np.nan)
-
-    def at(row: np.ndarray) -> np.ndarray:
-        inside = (row >= starts[:, None]) & (row < offsets[1:, None])
-        return np.where(inside, np.take_along_axis(values, row.clip(0, len(values) - 1), 0), np.nan)
-
-    level = mean(values)
-    deviation = values - level[owner]
-    time = ((positions(offsets) + 0.5) / lengths[owner] - 0.5).astype(np.float32)[:, None]
-    change = np.where(is_last(offsets)[:, None], np.nan, np.abs(np.roll(values, -1, 0) - values))
-    first = np.minimum.reduceat(np.where(known, rows, len(values)), starts)
-    last = np.maximum.reduceat(np.where(known, rows, -1), starts)
-    edges = [first, last] if values.shape[1] > _FEW_CHANNELS else [first, first + 1, first + 2, last - 1, last]
-    extremes = [np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)]
-    moments = [level, np.sqrt(mean(deviation**2)), mean(change), mean(deviation * time), mean(known.astype(np.float32))]
-    return np.hstack([*moments, *extremes, *map(at, edges)], dtype=np.float32)
 
 
 def _one_hot(values: np.ndarray, count: int) -> np.ndarray:
@@ -80,19 +57,12 @@ class Summaries:
 
         return block
 
-    def prosody(self, donors: np.ndarray | None = None, hidden: np.ndarray | None = None) -> Block:
-        """P: an utterance's functionals, or a word beside its neighbours. With `donors` it is the control, which
-        shows nothing of the `hidden` utterances."""
-        evidence, rows = self.evidence, self.labels.rows
-        values = evidence.prosody.compressed() if donors is None else evidence.prosody.compressed()[donors]
+    def prosody(self, prosody: Prosody) -> Block:
+        """P or its control: an utterance's functionals, or a word beside its neighbours."""
+        evidence, rows, values = self.evidence, self.labels.rows, prosody.compressed()
         if rows is None:
-            summary = functionals(values, evidence.offsets)
-            if hidden is not None:
-                summary[hidden] = np.nan
-            return self._standardised(summary[self.labels.utterances]).__getitem__
-        owner = owners(evidence.offsets)
-        speakers = None if evidence.speakers is None else evidence.speakers[owner]
-        scaled = _bounded(standardise(values, speakers, self.training_rows))
+            return self._standardised(functionals(values, evidence.offsets)[self.labels.utterances]).__getitem__
+        owner, scaled = owners(evidence.offsets), self._scaled(prosody)
         level = np.add.reduceat(scaled, evidence.offsets[:-1]) / np.diff(evidence.offsets)[:, None]
 
         def block(items: np.ndarray) -> np.ndarray:
@@ -101,22 +71,52 @@ class Summaries:
 
         return block
 
-    def words(self, text: Text) -> Block:
-        """Which common words the utterance has, begins and ends with; or which a word and its neighbours are."""
-        trained = np.isin(owners(text.offsets), self.labels.utterances[self.training])
-        counts = np.bincount(text.types[trained], minlength=text.types.max() + 1)
-        common = np.argsort(-counts, kind="stable")[: min(_COMMON_WORDS, max((counts > 2).sum(), 1))]
-        ranks = np.full(len(counts), len(common))
-        ranks[common] = np.arange(len(common))
-        rank, fewer = ranks[text.types], min(len(common), _COMMON_WORDS // 4)
+    def details(self, prosody: Prosody, text: Text | None) -> list[Block]:
+        """What an utterance's functionals blur: the prosody at each early place, and on each very common word."""
+        offsets = self.evidence.offsets
+        if self.labels.rows is not None or len(prosody.features) > _DETAILED_CHANNELS:
+            return []
+        scaled = self._scaled(prosody)
+
+        def by(keys: np.ndarray, count: int) -> Block:
+            def block(items: np.ndarray) -> np.ndarray:
+                rows, owner, _ = packed_rows(offsets, self.labels.utterances[items], 1)
+                values = np.zeros((len(items), count + 1, scaled.shape[1]), dtype=np.float32)
+                np.add.at(values, (owner, np.minimum(keys[rows], count)), scaled[rows])
+                return values[:, :-1].reshape(len(items), -1)
+
+            return block
+
+        places = by(positions(offsets), _COUNTED_PLACES)
+        return [places, by(self._ranks(text), _DETAILED_WORDS)] if text and text.matches_rows else [places]
+
+    def spelling(self, text: Text) -> Block:
+        """What a word's sound could reveal of it, which the text arm must not need prosody to learn."""
+        sizes = np.column_stack([text.letter_counts / 3, text.syllables]).astype(np.float32)
 
         def block(items: np.ndarray) -> np.ndarray:
             if self.labels.rows is not None:
-                window = zip(self._window(self.labels.rows[items]), (fewer, len(common), fewer), strict=True)
+                rows = self.labels.rows[items]
+                return np.hstack([sizes[rows], text.spellings[text.types[rows]]], dtype=np.float32)
+            return whole[self.labels.utterances[items]]
+
+        totals = np.add.reduceat(sizes, text.offsets[:-1])
+        whole = np.hstack([np.log1p(totals), totals / np.diff(text.offsets)[:, None]], dtype=np.float32)
+        return block
+
+    def words(self, text: Text) -> Block:
+        """Which common words the utterance has, begins and ends with; or which a word and its neighbours are."""
+        rank = self._ranks(text)
+        common = min(_COMMON_WORDS, rank[rank < _UNRANKED].max(initial=0) + 1)
+        rank, fewer = np.minimum(rank, common), min(common, _COMMON_WORDS // 4)
+
+        def block(items: np.ndarray) -> np.ndarray:
+            if self.labels.rows is not None:
+                window = zip(self._window(self.labels.rows[items]), (fewer, common, fewer), strict=True)
                 return np.hstack([_one_hot(np.where(exists, rank[at], -1), size) for (at, exists), size in window])
             utterances = self.labels.utterances[items]
             rows, owner, _ = packed_rows(text.offsets, utterances, 1)
-            present = np.zeros((len(items), len(common) + 1), dtype=np.float32)
+            present = np.zeros((len(items), common + 1), dtype=np.float32)
             present[owner, rank[rows]] = 1
             edges = text.offsets[utterances], text.offsets[utterances + 1] - 1
             return np.hstack([present[:, :-1], *(_one_hot(rank[edge], fewer) for edge in edges)])
@@ -148,6 +148,16 @@ class Summaries:
         assert evidence.audio_utterances is not None
         layers = evidence.audio_utterances[self.labels.utterances].transpose(1, 0, 2)
         return [self._standardised(layer.astype(np.float32)).__getitem__ for layer in layers]
+
+    def _ranks(self, text: Text) -> np.ndarray:
+        """Each word's rank by frequency in training, if it occurs there three times."""
+        trained = np.isin(owners(text.offsets), self.labels.utterances[self.training])
+        counts = np.bincount(text.types[trained], minlength=text.types.max() + 1)
+        return np.where(counts > 2, np.argsort(np.argsort(-counts, kind="stable")), _UNRANKED)[text.types]
+
+    def _scaled(self, prosody: Prosody) -> np.ndarray:
+        speakers = None if self.evidence.speakers is None else self.evidence.speakers[owners(self.evidence.offsets)]
+        return _bounded(standardise(prosody.compressed(), speakers, self.training_rows))
 
     def _standardised(self, per_item: np.ndarray) -> np.ndarray:
         speakers = None if self.evidence.speakers is None else self.evidence.speakers[self.labels.utterances]

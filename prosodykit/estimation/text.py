@@ -12,6 +12,8 @@ from prosodykit.estimation.words import Words
 from prosodykit.progress import Progress
 
 _SUFFIX_LETTERS = 3
+_MAX_COUNT = 16
+_LETTER_COLUMNS = 32
 
 
 @dataclass(frozen=True)
@@ -22,22 +24,20 @@ class Text:
     types: np.ndarray  # [words] ranks in the sorted vocabulary
     suffixes: np.ndarray
     letter_counts: np.ndarray
+    syllables: np.ndarray  # 0 where unknown
+    spellings: np.ndarray  # [vocabulary, columns] which letters a word has, begins and ends with
     states: WordStates | None
-    has_words: np.ndarray  # [utterances] whether its rows are these words
+    matches_rows: bool
 
-    @property
-    def matches_rows(self) -> bool:
-        return bool(self.has_words.all())
-
-    def on_rows(self, values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """Per-word `values` moved to the table's rows. Segments get a value of their own."""
-        moved = np.full(offsets[-1], values.max() + 1)
-        moved[np.repeat(self.has_words, np.diff(offsets))] = values[np.repeat(self.has_words, np.diff(self.offsets))]
-        return moved
+    def likenesses(self) -> list[np.ndarray]:
+        """Ever looser ways for two words to be alike in what their sound could reveal."""
+        size = self.letter_counts * _MAX_COUNT + self.syllables
+        return [self.types, self.suffixes * _MAX_COUNT**2 + size, size, self.syllables]
 
     def tokens(self, training: np.ndarray, min_count: int = 2) -> tuple[np.ndarray, int]:
-        """[words, 2] ids of each word and its ending among those of the `training` words, or 0; and the id count."""
-        parts = np.stack([self.types, self.suffixes + self.types.max() + 1], axis=1)
+        """[words, 3] ids of each word, its ending and its size among the `training` words', or 0; and the id count."""
+        kinds = [self.types, self.suffixes, self.letter_counts * _MAX_COUNT + self.syllables]
+        parts = np.stack(kinds, axis=1) + np.cumsum([0, *(kind.max() + 1 for kind in kinds[:-1])])
         kept = np.bincount(parts[training].ravel(), minlength=parts.max() + 1) >= min_count
         return (np.cumsum(kept) * kept)[parts], int(kept.sum()) + 1
 
@@ -65,11 +65,23 @@ def read_text(words: Words, model: str, progress: Progress) -> Text:
     vocabulary = sorted({word for utterance in utterances for word in utterance})
     rank = {word: i for i, word in enumerate(vocabulary)}
     types = np.fromiter((rank[word] for utterance in utterances for word in utterance), dtype=np.int64)
+    matches_rows = None not in words.spoken
+    syllables = np.nan_to_num(words.numbers("syllables")) if matches_rows else np.zeros(len(types))
     return Text(
         offsets=np.cumsum([0, *map(len, utterances)]),
         types=types,
         suffixes=np.unique([word[-_SUFFIX_LETTERS:] for word in vocabulary], return_inverse=True)[1][types],
-        letter_counts=np.array([len(word) for word in vocabulary])[types],
+        letter_counts=np.array([min(len(word), _MAX_COUNT - 1) for word in vocabulary])[types],
+        syllables=syllables.clip(0, _MAX_COUNT - 1).astype(np.int64),
+        spellings=np.array([_spelling(word) for word in vocabulary]),
         states=None if model == "scratch" else text_states(utterances, model, progress=progress),
-        has_words=np.array([spoken is not None for spoken in words.spoken]),
+        matches_rows=matches_rows,
     )
+
+
+def _spelling(word: str) -> np.ndarray:
+    """Letters share columns by their code point, which keeps one alphabet's apart and needs no vocabulary."""
+    codes = [ord(letter) % _LETTER_COLUMNS for letter in word]
+    marks = np.zeros((3, _LETTER_COLUMNS), dtype=bool)
+    marks[0, codes] = marks[1, codes[0]] = marks[2, codes[-1]] = True
+    return marks.ravel()

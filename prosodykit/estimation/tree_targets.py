@@ -26,7 +26,6 @@ def matched_trees(
     The table's trees are used if it has any and no `parser` is named. Trees of two origins are never mixed, since
     their labels would differ.
     """
-    words = ledger.leave_out(words, np.array([s is None for s in words.spoken]), "with no transcribed words for a tree")
     trees = words.first("tree").to_pylist()
     if parser is None and any(trees):
         origins = zip(trees, words.first("tree_source").to_pylist(), strict=True)

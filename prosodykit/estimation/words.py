@@ -19,7 +19,8 @@ from prosodykit.table import check_version
 MAX_WORDS = 2000
 
 _REMEDY = "Make a word table with `prosodykit extract CORPUS OUT.parquet`, and give its path."
-_ALWAYS = ("recording", "speaker", "utterance", "position", "word", "punctuation", "text", "start_s", "end_s")
+_NAMING = ("recording", "speaker", "utterance", "position")
+_ALWAYS = (*_NAMING, "word", "punctuation", "text", "syllables", "start_s", "end_s", "energy_mean_db")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,13 @@ class Source:
             except (OSError, pa.ArrowException) as error:
                 raise ProsodyError(f"{path} does not read as Parquet: {error} {_REMEDY}") from error
         else:
-            held = pa.table(table)
+            try:
+                held = pa.table(table)
+            except (TypeError, ValueError) as error:
+                raise ProsodyError(
+                    f"The {type(table).__name__} does not convert to an Arrow table: {error}. "
+                    "Collect a lazy frame first, and give each column one type."
+                ) from error
             source = cls("The table", held.schema, held)
         check_version(source.schema, source.name)
         for column in ("utterance", "position"):

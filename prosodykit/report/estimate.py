@@ -30,7 +30,8 @@ def print_estimate(result: Result) -> None:
     console.width = max(console.width, 110)
     letter = "S" if result.is_tree else "Y"
     heading = f"{letter} = {result.target}" + (f", P = {', '.join(result.features)}" if result.features else "")
-    console.print(f"{heading}, T = the words, N = their number; {result.unit} an item", soft_wrap=True)
+    shape = "the utterance's length" + " and the word's position" * (result.item == "word")
+    console.print(f"{heading}, T = the words, N = {shape}; {result.unit} per {result.item}", soft_wrap=True)
     table = _table("", "", result.unit, "95% interval", f"of H({letter})", "p", "Wilcoxon p", left=2)
     if total := result.entropy_intervals.get("Y"):
         table.add_row(f"H({letter})", "all there is to know", *_cells(total)[:3])
@@ -82,7 +83,7 @@ def _parts_table(title: str, parts: dict[str, Part], letter: str) -> Table:
 def _remarks(result: Result, letter: str) -> Iterator[str]:
     if result.overlap:
         value, interval = _cells(result.overlap)[:2]
-        yield f"Overlap: the features' own I({letter};P|N) sum to {value} {result.unit} ({interval}) more than their joint one."
+        yield f"Overlap (each feature's own I({letter};P|N), summed, less the joint one): {value} ({interval})."
     if result.plug_in_entropy is not None:
         yield f"Plug-in H(Y): {result.plug_in_entropy:.3f} {result.unit}, over {len(result.classes)} classes."
     yield from filter(None, (result.folds, result.normalisation))

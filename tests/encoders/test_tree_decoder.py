@@ -35,7 +35,8 @@ def log_chances(decoder, steps, evidence, trees):
 def untrained(trees, prosody):
     steps = tree_steps(trees)
     offsets = np.cumsum([0, *(len(list(tree.leaves())) for tree in trees)])
-    evidence = Evidence(offsets, Prosody(prosody(offsets[-1]).astype(np.float32)[:, None], ("pause",)))
+    values = prosody(offsets[-1]).astype(np.float32)[:, None]
+    evidence = Evidence(offsets, Prosody(values, ("pause",), np.isnan(values)))
     torch.manual_seed(0)
     return TreeDecoder(Batcher(evidence, "", np.arange(len(trees)), 0).dimensions, len(steps.names)), steps, evidence
 

@@ -31,7 +31,9 @@ def test_the_screen_the_json_and_the_saved_losses_agree(tmp_path):
         300,
     )
     losses = pq.read_table("losses.parquet")
-    again = from_losses({arm: losses[arm] for arm in result["entropy"]}, groups=losses["group"], unit="nats")
+    again = from_losses(
+        {arm: losses[arm] for arm in result["entropy"]}, groups=losses["group"], unit="nats", losses_unit="nats"
+    )
     for key, found in result["information"].items():
         assert vars(again.information[key]) == pytest.approx(found)
         line = next(line for line in outcome.stdout.splitlines() if f"I({key}) " in line)

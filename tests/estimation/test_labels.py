@@ -9,7 +9,7 @@ import pytest
 import prosodykit
 from benchmarks.planted import direct
 from prosodykit import ProsodyError
-from prosodykit.estimation.breakdown import is_disfluent
+from prosodykit.estimation.breakdown import disfluent
 from prosodykit.estimation.text import bare
 
 UTTERANCE = pl.col("utterance").cast(int)
@@ -76,11 +76,69 @@ def test_with_segments_for_rows_the_text_arm_does_not_see_their_number(words):
     assert result.information["Y;P|T"].value > 0.9
 
 
-def test_a_few_utterances_of_segments_stay_in(words):
-    mixed = words.with_columns(word=pl.when(UTTERANCE > 5).then("word"), text=pl.lit("Some words."))
-    result = run(mixed, text_model="scratch")
-    assert result.items == 600
-    assert result.information["Y;P|T"].value == pytest.approx(result.information["Y;P"].value, abs=0.04)
+def test_failures_of_the_aligner_do_not_count_as_prosody_or_as_text(words):
+    rng = np.random.default_rng(0)
+    failed = (pl.col("y") == "yes") & pl.Series(rng.random(len(words)) < 0.3) & (pl.col("position") > 0)
+    untimed = words.with_columns(duration_s=pl.when(~failed).then(pl.Series(rng.uniform(0.1, 0.5, len(words)))))
+    result = run(untimed, feature="duration", text_model="scratch")
+    assert all(abs(found.value) < 0.01 for found in result.information.values())
+    mixed = run(words.with_columns(word=pl.when(UTTERANCE > 5).then("word")))
+    assert mixed.left_out == {"utterances whose rows are acoustic segments, not words": 6}
+
+
+def test_prosody_gains_nothing_by_revealing_the_size_of_a_new_word(words):
+    rng = np.random.default_rng(0)
+    few = words.filter(UTTERANCE < 250)
+    sizes = rng.integers(1, 4, len(few))
+    spoken = ["".join(rng.choice(list("abcdefgh"), 6)) for _ in sizes]
+    table = few.with_columns(word=pl.Series(spoken), syllables=sizes, y=sizes > 1, duration_s=0.2 * sizes)
+    result = run(table, feature="duration", text_model="scratch")
+    assert result.information["Y;P|N"].value > 0.8
+    assert abs(result.information["Y;P|T"].value) < 0.01
+
+
+def test_a_label_of_recordings_does_not_leak_between_their_speakers(words):
+    meeting = UTTERANCE % 12
+    gains = meeting.replace_strict(dict(enumerate(10.0 * np.arange(12))))
+    table = words.with_columns(recording=meeting.cast(str), speaker=(UTTERANCE % 120).cast(str), y=meeting % 2)
+    result = run(table.with_columns(pl.col("f0_rel_st") + gains))
+    assert result.groups == 12
+    assert result.information["Y;P"].low < 0
+
+
+def test_a_scripts_punctuation_is_not_recalled(words):
+    script = words.filter(UTTERANCE < 100, pl.len().over("utterance") > 4)
+    script = script.with_columns(punctuation=pl.when(pl.int_range(pl.len()).shuffle(0) % 2 == 0).then(pl.lit(",")))
+    readings = pl.concat(
+        script.with_columns(pl.col("utterance", "recording") + who, speaker=pl.lit(who)) for who in "abc"
+    )
+    assert run(readings, target="punctuation", text_model="scratch").information["Y;T"].low < 0
+
+
+def test_a_cue_on_one_word_is_found_wherever_the_word_falls(words):
+    cued = pl.col("position") == UTTERANCE // 10 % 4
+    last_pitch = pl.col("f0_rel_st").last().over("utterance")
+    noise = pl.Series(np.random.default_rng(0).normal(0, 2, len(words)))
+    table = words.with_columns(
+        word=pl.when(cued).then(pl.lit("really")).otherwise("word"),
+        f0_rel_st=pl.when(cued).then(last_pitch).otherwise(noise),
+    )
+    assert run(table, text_model="scratch").information["Y;P|T"].value == pytest.approx(0.76, abs=0.1)
+
+
+def test_untidy_labels_give_the_result_of_clean_ones(words):
+    untidy = pl.when(UTTERANCE % 3 == 0).then(pl.col("y").str.to_titlecase() + " ").otherwise("y")
+    result = run(words.with_columns(y=pl.when(pl.int_range(pl.len()) != 7).then(untidy)))
+    assert result.entropy == run(words).entropy
+
+
+def test_eval_beside_test_is_development_data(words):
+    parts = SPEAKER.replace_strict({0: "test", 1: "test", 2: "eval", 3: "eval"}, default="train")
+    assert run(words.with_columns(part=parts), split="part").items == 120
+
+
+def test_a_breakdown_by_speaker_has_every_speaker(words):
+    assert [part.items for part in run(words, by="speaker").by.values()] == [60] * 10
 
 
 def test_questions_are_read_from_the_final_marks_then_filtered_and_balanced(words):
@@ -116,7 +174,7 @@ def test_unlabelled_and_unmeasured_items_are_left_out_and_counted(words):
     [
         ({}, None, "were standardised"),
         ({}, "none", "not standardised"),
-        ({"y": SPEAKER % 2}, None, "constant within speakers"),
+        ({"y": (SPEAKER + (UTTERANCE % 37 == 0)) % 2}, None, "constant within speakers"),
         ({"speaker": (UTTERANCE // 3).cast(str)}, None, "fewer than 10 items"),
     ],
 )
@@ -155,8 +213,9 @@ def test_a_breakdown_finds_where_the_cue_is_and_can_match_lengths(words):
 
 
 def test_disfluency_is_a_filled_pause_or_a_repeat():
-    texts = ("so um yes", "i i think", "it is it is fine", "it is fine")
-    assert [is_disfluent(text.split()) for text in texts] == [True, True, True, False]
+    texts = ("so um yes", "i i think", "it is it is fine", "it is fine", "he had had enough")
+    assert disfluent([text.split() for text in texts]) == [True, True, True, False, False]
+    assert disfluent([["er", "kommt", "heute", "um", "drei", "nach", "hause"]]) == [False]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import numpy as np
 from scipy import special
 from sklearn.linear_model import LogisticRegression
 
+from prosodykit.estimation.functionals import functionals
 from prosodykit.estimation.logistic import fit_logistic
 from prosodykit.estimation.stepwise import fit_stepwise
-from prosodykit.estimation.summaries import functionals
 
 
 def test_logistic_regression_agrees_with_scikit_learn():
@@ -29,9 +29,9 @@ def test_functionals_skip_unknown_values_and_stay_inside_their_utterance():
     values = np.array([[np.nan], [1], [3], [np.nan], [9], [np.nan]], dtype=np.float32)
     nan = np.nan
     expected = [
-        # mean, sd, change, trend, known, min, max, first three, last two
-        [2, 1, 2, 0.125, 0.5, 1, 3, 1, 3, nan, 1, 3],
-        [9, 0, nan, 0, 1, 9, 9, 9, nan, nan, nan, 9],
-        [nan, nan, nan, nan, 0, nan, nan, nan, nan, nan, nan, nan],
+        # mean, sd, change, trend, known, min, max, first, last two
+        [2, 1, 2, 0.125, 0.5, 1, 3, 1, 1, 3],
+        [9, 0, nan, 0, 1, 9, 9, 9, nan, 9],
+        [nan, nan, nan, nan, 0, nan, nan, nan, nan, nan],
     ]
     np.testing.assert_allclose(functionals(values, np.array([0, 4, 5, 6])), expected)
