@@ -167,7 +167,16 @@ def _span_s(words: list[Word]) -> float:
 
 def _by_pauses(words: list[Word]) -> list[Utterance]:
     gaps_s = [round(after.start_s - before.end_s, 6) for before, after in pairwise(words)]
-    stops = [index + 1 for index, gap_s in enumerate(gaps_s) if gap_s >= LONG_PAUSE_S]
+    stops = []
+    first = 0
+    for stop in [*(index + 1 for index, gap_s in enumerate(gaps_s) if gap_s >= LONG_PAUSE_S), len(words)]:
+        # Speech with no long pause is still cut, at its longest one: every word's row repeats its utterance's text.
+        while stop - first > _MAX_SENTENCE_WORDS:
+            places = range(first + _MAX_SENTENCE_WORDS // 10, first + _MAX_SENTENCE_WORDS)
+            first = max(places, key=lambda place: (max(0.0, gaps_s[place - 1]), place))
+            stops.append(first)
+        stops.append(first := stop)
+    stops.pop()
     if stops:
         for word in words:
             word.flag("split_on_pauses")

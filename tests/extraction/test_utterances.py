@@ -103,6 +103,14 @@ def test_only_a_long_unpunctuated_file_is_split_on_pauses(tmp_path, step_s, coun
     assert table["flags"][0] == ["split_on_pauses"] * (count > 1)
 
 
+def test_speech_with_no_long_pause_is_cut_at_its_longest(tmp_path):
+    starts_s = [0.3 * i + 0.2 * (i >= 150) + 0.1 * (i >= 300) for i in range(450)]
+    words = [("la", round(start_s, 2), round(start_s + 0.3, 2)) for start_s in starts_s]
+    table, _ = extract(write(tmp_path / "a.TextGrid", textgrid({"words": words})))
+    assert table["position"] == [*range(150)] * 3
+    assert table["flags"][0] == ["split_on_pauses"]
+
+
 def test_gaps_between_given_utterances_need_audio(tmp_path):
     write(tmp_path / "words.csv", "recording,utterance,start,end,word\na,1,0.1,0.4,yes\na,2,0.7,1.4,no\n")
     assert extract(tmp_path)[0]["pause_after_s"] == [None, None]
