@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# An editable install compiles no bytecode, and each start pays for that where Python may not write its own.
+COMPILE := $(BIN)/python -m compileall -q prosodykit cli
 
 .PHONY: demo test lint
 
@@ -24,8 +26,10 @@ $(BIN)/python:
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
 $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
+	$(COMPILE)
 	touch $@ $(VENV)/installed

@@ -1,0 +1,39 @@
+"""The manual's Python examples run, in a folder that holds a small synthetic corpus and its table."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import prosodykit
+from prosodykit.example import write_example
+from prosodykit.extraction import Settings, extract_to_file
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    write_example(folder / "corpus", utterances=200)
+    extract_to_file(folder / "corpus", folder / "out.parquet", Settings())
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("page", "holds"),
+    [
+        (
+            "estimates.md",
+            lambda names: names["found"].low > 0 and isinstance(names["result"], prosodykit.estimation.Result),
+        ),
+        ("estimator.md", lambda names: names["states"].shape == (1, 3, 32)),
+        ("table.md", lambda names: names["words"]["utterance"].n_unique() == 200),
+    ],
+)
+def test_a_pages_examples_run(page, holds, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL):
+        exec(code, names)
+    assert holds(names)
