@@ -120,9 +120,6 @@ def _measure(blocks: Iterable[ArrayLike], sample_rate: float, *, rows: int, f0_h
 
 def _measure_chunk(samples: np.ndarray, sample_rate: int, rows: int, f0_hz: np.ndarray | None) -> np.ndarray:
     bands = split_bands(samples, sample_rate)
-    # Every sample counts in some frame's power, so this finds them at a hundredth of the cost.
-    if not np.maximum.reduce(bands.power, None) < 1e30:
-        raise ProsodyError("The samples include NaN, infinite or absurdly large values. Check how they were made.")
     found = find_candidates(bands)
     tracks, audio = empty(rows, bands.power.shape[1]), slice(LEAD, LEAD + bands.frames)
     tracks[F0] = np.nan

@@ -10,10 +10,20 @@ from functools import cache
 
 import numpy as np
 
+from prosodykit.errors import ProsodyError
 from prosodykit.features.compiler import INDICES, INT, MATRIX, READ_ONLY, VECTOR, helper, kernel
-from prosodykit.features.filters import Filter, apply_block, apply_filter, cut_window, kaiser, resampler
+from prosodykit.features.filters import (
+    BLOCK,
+    Filter,
+    cut_window,
+    filter_block,
+    filter_pair,
+    kaiser,
+    resampler,
+    store_block,
+)
 from prosodykit.features.frames import FRAME_RATE_HZ
-from prosodykit.features.lanes import LANES, assume_width, load, prefetch, spread, store, transpose
+from prosodykit.features.lanes import LANES, any_lane, assume_width, load, prefetch, spread, store, transpose
 from prosodykit.features.memory import empty
 
 LEAD = 4
@@ -69,14 +79,16 @@ def split_bands(samples: np.ndarray, sample_rate: int) -> Bands:
     groups = -(-(frames + 2 * LEAD) // (hops * LANES)) * LANES
     group = hops * sample_rate // FRAME_RATE_HZ
     wide, moments = empty(hops * rows, groups), empty(hops * 2 * _PARTS, groups)
-    window = empty(max(to_wide.length, to_low.length) + LANES)
+    window = empty(to_wide.length + LANES)
     edge = empty(1, (LANES - 1) * group + to_wide.length + LANES)[0]
     _split(samples, -LEAD // hops * group, *to_wide, edge, window, wide, moments)
     wide, moments = _one_hop_a_column(wide, hops), _one_hop_a_column(moments, hops)
     narrow = empty(2 * PITCH_HOP + 1, hops * groups)
     bands = Bands(frames, narrow[-1:], wide, narrow[:PITCH_HOP], narrow[PITCH_HOP:-1])
-    _intensity(moments, _INTENSITY_WINDOW, window, bands.power)
-    _narrow(wide, *to_low, window, bands.low, bands.envelope)
+    # Every sample counts in some frame's power, so this finds them at a hundredth of the cost.
+    if not _intensity(moments, _INTENSITY_WINDOW, window, bands.power):
+        raise ProsodyError("The samples include NaN, infinite or absurdly large values. Check how they were made.")
+    _narrow(wide, *to_low, empty(to_low.length + 1, 2 * LANES), bands.low, bands.envelope)
     return bands
 
 
@@ -146,13 +158,15 @@ def _split(
         for block in range(len(weights)):
             for line in range(block * share, (block + 1) * share):
                 prefetch(samples, ahead + LANES * line)
-            apply_block(weights, starts, window, wide, column, block)
+            store_block(wide, BLOCK * block, column, filter_block(weights, block, window, starts[block], 0))
         _moments(window, halo, group, moments, column)
 
 
 @kernel(MATRIX, VECTOR, MATRIX, MATRIX)
-def _intensity(moments: np.ndarray, weights: np.ndarray, window: np.ndarray, power: np.ndarray) -> None:
+def _intensity(moments: np.ndarray, weights: np.ndarray, window: np.ndarray, power: np.ndarray) -> bool:
+    """Returns whether every power is a reasonable number."""
     assume_width(window, LANES)
+    reasonable = spread(1)
     for column in range(0, power.shape[1], LANES):
         cut_window(moments, column, _PARTS - _INTENSITY_PARTS, 2 * _INTENSITY_PARTS, window)
         origin = load(window, _INTENSITY_PARTS, 0)
@@ -163,6 +177,8 @@ def _intensity(moments: np.ndarray, weights: np.ndarray, window: np.ndarray, pow
             deviation = load(window, 2 * part, 0) - origin - offset * (1 / _INTENSITY_PARTS)
             total += weights[part] * (load(window, 2 * part + 1, 0) + deviation * deviation)
         store(power, 0, column, total)
+        reasonable *= total < 1e30
+    return not any_lane(1 - reasonable)
 
 
 @kernel(MATRIX, MATRIX, INDICES, INT, INT, MATRIX, MATRIX, MATRIX)
@@ -176,10 +192,12 @@ def _narrow(
     low: np.ndarray,
     envelope: np.ndarray,
 ) -> None:
-    assume_width(window, LANES)
+    assume_width(window, 2 * LANES)
     for column in range(0, wide.shape[1], LANES):
         cut_window(wide, column, -halo, length + 1, window)
-        apply_filter(weights, starts, window, low, column)
         for row in range(length):
-            store(window, row, 0, abs(load(window, row + 1, 0) - load(window, row, 0)))
-        apply_filter(weights, starts, window, envelope, column)
+            store(window, row, LANES, abs(load(window, row + 1, 0) - load(window, row, 0)))
+        for block in range(len(weights)):
+            sound, slope = filter_pair(weights, block, window, starts[block])
+            store_block(low, BLOCK * block, column, sound)
+            store_block(envelope, BLOCK * block, column, slope)

@@ -26,6 +26,7 @@ from prosodykit.features.lanes import (
     spread,
     sqrt,
     store,
+    straddling,
     where,
 )
 from prosodykit.features.memory import empty
@@ -63,6 +64,8 @@ _SHORTEST_LAG = 4
 _HALO = _LAGS // 2 + BLOCK
 _WINDOW = PITCH_HOP + 2 * _HALO
 _MEAN = PITCH_HOP + 1
+# The row of `window` from which it holds running sums of energy.
+_ENERGY = _WINDOW + _MEAN + 2
 _CLEAR = 0.85
 _FAINTEST_BEAT = 0.06
 _DAMPING = 0.96
@@ -71,6 +74,7 @@ _SIDE_WEIGHT = 0.6
 _PREFERENCE = (-0.06 * np.log2(np.maximum(np.arange(_LAGS), 1))).astype(np.float32)
 # `hops` holds two tiles of single-hop results, and the tile of frames lies in their middle.
 _MIDDLE = LANES // 2
+_hop_before, _own_hop, _hop_after = map(straddling, range(_MIDDLE - 1, _MIDDLE + 2))
 # The sections of `curves`, each one row a lag.
 _LOW, _ENVELOPE, _FLATTENED, _RUNNING, _CURVE_ROWS = range(0, 5 * _LAGS, _LAGS)
 
@@ -88,29 +92,32 @@ class Candidates:
 def find_candidates(bands: Bands) -> Candidates:
     columns = bands.low.shape[1]
     found = Candidates(empty(CANDIDATES, columns), empty(EVIDENCE, CANDIDATES * columns), empty(MAINS + 1, columns))
-    scratch = empty(2 * _WINDOW + 1), empty(4 * _LAGS, 2 * LANES), empty(_CURVE_ROWS)
+    scratch = empty(_ENERGY + _WINDOW), empty(4 * _LAGS, 2 * LANES), empty(_CURVE_ROWS)
     _search(bands.low, bands.envelope, _PREFERENCE, *scratch, found.lags, found.evidence, found.summary)
     return found
 
 
 @helper
-def _cut_emphasised(band: np.ndarray, column: int, window: np.ndarray) -> Lanes:
+def _cut_emphasised(band: np.ndarray, column: int, window: np.ndarray) -> tuple:
     """Less its running 10 ms mean, a band loses DC and most rumble and hum. Smoothing keeps F1 from outweighing F0.
 
-    Returns the last of those means.
+    Returns the last of those means, and the energy of what is left.
     """
-    cut_window(band, column, -_HALO - _MEAN // 2 - 1, _WINDOW + _MEAN + 2, window)
+    cut_window(band, column, -_HALO - _MEAN // 2 - 1, _ENERGY, window)
     origin = load(window, _MEAN // 2, 0)
-    total = before = here = spread(0)
+    total = before = here = energy = spread(0)
     for index in range(_MEAN):
         total += load(window, index, 0) - origin
     for index in range(_WINDOW + 2):
         after = load(window, index + _MEAN // 2, 0) - origin - total * (1 / _MEAN)
         total += load(window, index + _MEAN, 0) - load(window, index, 0)
         if index >= 2:
-            store(window, index - 2, 0, 0.6 * here + 0.2 * (before + after))
+            value = 0.6 * here + 0.2 * (before + after)
+            store(window, index - 2, 0, value)
+            store(window, _ENERGY + index - 2, 0, energy)
+            energy += value * value
         before, here = here, after
-    return origin + total * (1 / _MEAN)
+    return origin + total * (1 / _MEAN), energy
 
 
 @helper
@@ -121,35 +128,32 @@ def _correlate(
 
     From `2 * row`, `hops` has each lag's sum of products, then each lag's geometric mean of the two energies.
     """
-    mean = _cut_emphasised(band, column + _MIDDLE, window)
-    energy = spread(0)
-    for index in range(_WINDOW):
-        store(window, _WINDOW + index, 0, energy)
-        energy += load(window, index, 0) * load(window, index, 0)
+    mean, energy = _cut_emphasised(band, column + _MIDDLE, window)
     # The floor covers the rounding of the running sum, which shows where silence meets sound.
     least = energy * 1e-6 + 1e-36
     if row == _ENVELOPE:
         # A pure tone's envelope is flat but for the aliases of rectifying it, which must not count as beats.
         least += mean * mean * (PITCH_HOP * _FAINTEST_BEAT**2)
-    for index in range(_WINDOW, 2 * _WINDOW - PITCH_HOP):
+    for index in range(_ENERGY, _ENERGY + _WINDOW - PITCH_HOP):
         store(window, index, 0, sqrt(load(window, index + PITCH_HOP, 0) - load(window, index, 0) + least))
-    products, norms = 2 * row, 2 * row + _LAGS
-    for index in range(products, norms + _LAGS):
-        store(hops, index, 0, load(hops, index, LANES))
     for block in range(0, _LAGS, BLOCK):
         # The two stretches lie either side of the hop's centre, so long lags are not late.
         first = _HALO - (block + BLOCK // 2) // 2
-        store_block(hops, products + block, LANES, lagged_products(window, first, PITCH_HOP, block))
-        for lag in range(block, block + BLOCK):
-            store(hops, norms + lag, LANES, load(window, _WINDOW + first, 0) * load(window, _WINDOW + first + lag, 0))
-    # The tile before the first only primes `hops`.
-    for lag in range(_LAGS if column >= 0 else 0):
-        store(curves, row + lag, 0, _three_hops(hops, products + lag) / _three_hops(hops, norms + lag))
+        products = lagged_products(window, first, PITCH_HOP, block)
+        for index in range(BLOCK):
+            lag = block + index
+            norm = load(window, _ENERGY + first, 0) * load(window, _ENERGY + first + lag, 0)
+            summed = _move_on(hops, 2 * row + lag, products[index], column < 0)
+            store(curves, row + lag, 0, summed / _move_on(hops, 2 * row + _LAGS + lag, norm, column < 0))
 
 
 @helper
-def _three_hops(hops: np.ndarray, row: int) -> Lanes:
-    return load(hops, row, _MIDDLE) + _SIDE_WEIGHT * (load(hops, row, _MIDDLE - 1) + load(hops, row, _MIDDLE + 1))
+def _move_on(hops: np.ndarray, row: int, new: Lanes, is_first: bool) -> Lanes:
+    """Add a tile of hops to a row, and return each frame's sum of three."""
+    old = new if is_first else load(hops, row, LANES)
+    store(hops, row, 0, old)
+    store(hops, row, LANES, new)
+    return _own_hop(old, new) + _SIDE_WEIGHT * (_hop_before(old, new) + _hop_after(old, new))
 
 
 @helper

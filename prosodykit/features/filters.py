@@ -9,12 +9,12 @@ import numpy as np
 from numba.core.codegen import get_host_cpu_features
 
 from prosodykit.features.compiler import helper
-from prosodykit.features.lanes import load, load_within, spread, store
+from prosodykit.features.lanes import LANES, Lanes, load, load_within, spread, store
 
 # Outputs computed together. Five sums of 16 lanes fit the registers of AVX2 and NEON.
 BLOCK = 5
 # Each addition waits for the one before it. AVX-512 has the registers for two sets of sums, which take turns.
-_TAKING_TURNS = "+avx512f" in get_host_cpu_features()
+_ROOM_FOR_TWO = "+avx512f" in get_host_cpu_features()
 
 
 class Filter(NamedTuple):
@@ -70,30 +70,39 @@ def cut_window(signal: np.ndarray, column: int, first: int, length: int, window:
 
 
 @helper
-def apply_filter(weights: np.ndarray, starts: np.ndarray, window: np.ndarray, out: np.ndarray, column: int) -> None:
-    """Write the filter's outputs to `out[:, column : column + 16]`."""
-    for block in range(len(weights)):
-        apply_block(weights, starts, window, out, column, block)
+def _add_tap(sums: tuple, value: Lanes, weights: np.ndarray, block: int, tap: int) -> tuple:
+    # Unsigned, an index needs no test for Python's counting from the end.
+    at = np.uint64(BLOCK * tap)
+    return (
+        sums[0] + value * weights[block, at],
+        sums[1] + value * weights[block, at + np.uint64(1)],
+        sums[2] + value * weights[block, at + np.uint64(2)],
+        sums[3] + value * weights[block, at + np.uint64(3)],
+        sums[4] + value * weights[block, at + np.uint64(4)],
+    )
 
 
 @helper
-def apply_block(
-    weights: np.ndarray, starts: np.ndarray, window: np.ndarray, out: np.ndarray, column: int, block: int
-) -> None:
-    a = b = c = d = e = spread(0)
-    resting = a, b, c, d, e
-    start = starts[block]
-    for index in range(weights.shape[1] // BLOCK):
-        # Unsigned, an index needs no test for Python's counting from the end.
-        value, at = load(window, start + index, 0), np.uint64(BLOCK * index)
-        a += value * weights[block, at]
-        b += value * weights[block, at + np.uint64(1)]
-        c += value * weights[block, at + np.uint64(2)]
-        d += value * weights[block, at + np.uint64(3)]
-        e += value * weights[block, at + np.uint64(4)]
-        if _TAKING_TURNS:
-            (a, b, c, d, e), resting = resting, (a, b, c, d, e)
-    store_block(out, BLOCK * block, column, _add_blocks((a, b, c, d, e), resting))
+def filter_block(weights: np.ndarray, block: int, window: np.ndarray, start: int, column: int) -> tuple:
+    """One block of a filter's outputs."""
+    sums = resting = (spread(0), spread(0), spread(0), spread(0), spread(0))
+    for tap in range(weights.shape[1] // BLOCK):
+        sums = _add_tap(sums, load(window, start + tap, column), weights, block, tap)
+        if _ROOM_FOR_TWO:
+            sums, resting = resting, sums
+    return _add_blocks(sums, resting)
+
+
+@helper
+def filter_pair(weights: np.ndarray, block: int, window: np.ndarray, start: int) -> tuple:
+    """The same for both halves of a window two tiles wide, which read each weight only once."""
+    if not _ROOM_FOR_TWO:
+        return filter_block(weights, block, window, start, 0), filter_block(weights, block, window, start, LANES)
+    left = right = (spread(0), spread(0), spread(0), spread(0), spread(0))
+    for tap in range(weights.shape[1] // BLOCK):
+        left = _add_tap(left, load(window, start + tap, 0), weights, block, tap)
+        right = _add_tap(right, load(window, start + tap, LANES), weights, block, tap)
+    return left, right
 
 
 @helper
@@ -123,6 +132,6 @@ def lagged_products(window: np.ndarray, first: int, length: int, lag: int) -> tu
         c += value * load(window, index + lag + 2, 0)
         d += value * load(window, index + lag + 3, 0)
         e += value * load(window, index + lag + 4, 0)
-        if _TAKING_TURNS:
+        if _ROOM_FOR_TWO:
             (a, b, c, d, e), resting = resting, (a, b, c, d, e)
     return _add_blocks((a, b, c, d, e), resting)

@@ -129,6 +129,14 @@ where = _function(
     "a where the condition is not 0, else b.",
     lambda builder, condition, a, b: builder.select(builder.fcmp_unordered("!=", condition, _floats(0)), a, b),
 )
+
+
+def straddling(first: int) -> Any:
+    """Define the function that gives the 16 lanes from lane `first` on, of two values side by side."""
+    order = ir.Constant(_INTS, list(range(first, first + LANES)))
+    return _function("The end of a, then the start of b.", lambda builder, a, b: builder.shuffle_vector(a, b, order))
+
+
 _exponent = _function(
     "A positive float's biased binary exponent.",
     lambda builder, a: builder.sitofp(builder.lshr(builder.bitcast(a, _INTS), _ints(23)), _FLOATS),

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from prosodykit.features.compiler import INDICES, MATRIX, helper, kernel
-from prosodykit.features.filters import BLOCK, apply_filter
+from prosodykit.features.compiler import MATRIX, helper, kernel
+from prosodykit.features.filters import BLOCK, filter_pair, store_block
 from prosodykit.features.lanes import LANES, assume_width, larger, load, spread, store
 from prosodykit.features.memory import empty
 
 WEIGHTS_PATH = Path(__file__).with_name("scorer.npy")
-_MOST_UNITS = 64
-_STARTS = np.zeros(_MOST_UNITS, np.int64)
+_MOST_UNITS = 12 * BLOCK
 
 Network = tuple[np.ndarray, ...]
 
@@ -37,34 +36,36 @@ def load_network(name: str) -> Network:
 def run_network(network: Network, inputs: np.ndarray) -> np.ndarray:
     """The one output for each column of (input, column), as a row."""
     out = empty(1, inputs.shape[1])
-    _run(inputs, *network, _STARTS, empty(_MOST_UNITS), empty(_MOST_UNITS), out)
+    _run(inputs, *network, empty(2 * _MOST_UNITS, 2 * LANES), out)
     return out
 
 
 @helper
-def _rectify(values: np.ndarray, count: int, out: np.ndarray) -> None:
-    for row in range(count):
-        store(out, row, 0, larger(load(values, row, 0), 0))
+def _rectified(sums: tuple) -> tuple:
+    return larger(sums[0], 0), larger(sums[1], 0), larger(sums[2], 0), larger(sums[3], 0), larger(sums[4], 0)
 
 
-@kernel(MATRIX, MATRIX, MATRIX, MATRIX, INDICES, MATRIX, MATRIX, MATRIX)
+@kernel(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX)
 def _run(
-    inputs: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    third: np.ndarray,
-    starts: np.ndarray,
-    units: np.ndarray,
-    sums: np.ndarray,
-    out: np.ndarray,
+    inputs: np.ndarray, first: np.ndarray, second: np.ndarray, third: np.ndarray, units: np.ndarray, out: np.ndarray
 ) -> None:
-    assume_width(units, LANES)
-    assume_width(sums, LANES)
-    for column in range(0, inputs.shape[1], LANES):
+    """Two tiles at a time. Each layer reads one half of the rows of `units`, and writes the other."""
+    assume_width(units, 2 * LANES)
+    columns = inputs.shape[1]
+    for column in range(0, columns, 2 * LANES):
+        beside, given = (column + LANES if column + LANES < columns else column), 0
         for row in range(len(inputs)):
             store(units, row, 0, load(inputs, row, column))
+            store(units, row, LANES, load(inputs, row, beside))
+        left = right = (spread(0), spread(0), spread(0), spread(0), spread(0))
         for weights in (first, second, third):
-            store(units, weights.shape[1] // BLOCK - 1, 0, spread(1))
-            apply_filter(weights, starts, units, sums, 0)
-            _rectify(sums, BLOCK * len(weights), units)
-        store(out, 0, column, load(sums, 0, 0))
+            bias, made = given + weights.shape[1] // BLOCK - 1, _MOST_UNITS - given
+            store(units, bias, 0, spread(1))
+            store(units, bias, LANES, spread(1))
+            for block in range(len(weights)):
+                left, right = filter_pair(weights, block, units, given)
+                store_block(units, made + BLOCK * block, 0, _rectified(left))
+                store_block(units, made + BLOCK * block, LANES, _rectified(right))
+            given = made
+        store(out, 0, column, left[0])
+        store(out, 0, beside, right[0])
