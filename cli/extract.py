@@ -62,12 +62,15 @@ def extract(corpus: Path, out: Path, jobs: int | None, **options: Any) -> None:
       prosodykit extract corpus/ out.parquet
       prosodykit extract clips/ out.parquet --labels emotions.xlsx --speaker '^(\\d+)_'
     """
+    # Searching Numba's many objects for garbage, as they load and again at exit, is a fifth of a short run.
+    gc.disable()
     from prosodykit.extraction import Settings, extract_to_file
     from prosodykit.report.extraction import describe, describe_problems
     from prosodykit.report.progress import terminal_progress
 
-    # Python's last search for garbage, through all of Numba, takes a fifth of a short run.
+    gc.enable()
     atexit.register(gc.freeze)
+
     with terminal_progress() as progress:
         summary = extract_to_file(corpus, out, Settings(**options), jobs=jobs, progress=progress)
     if summary.problems:
