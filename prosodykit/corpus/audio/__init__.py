@@ -1,0 +1,75 @@
+"""Reading audio as float32 samples, with full scale at 1, a block at a time.
+
+A file is known by its content, not its name. libsndfile reads what it can, and FFmpeg (the `video` extra) the rest.
+Channels count from 0.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from prosodykit.corpus.audio.base import UNKNOWN_FRAMES, Audio, first_bytes, not_audio
+from prosodykit.corpus.audio.ffmpeg import FfmpegAudio
+from prosodykit.corpus.audio.sndfile import SndfileAudio
+from prosodykit.corpus.audio.wav import plain_wav
+from prosodykit.errors import ProsodyError
+
+__all__ = ["AUDIO_SUFFIXES", "Audio", "open_audio", "read_audio"]
+
+_FFMPEG_SUFFIXES = frozenset({".aac", ".avi", ".m4a", ".mkv", ".mov", ".mp4", ".webm", ".wma"})
+AUDIO_SUFFIXES = _FFMPEG_SUFFIXES | {
+    *(".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist"),
+    *(".oga", ".ogg", ".opus", ".rf64", ".sph", ".w64", ".wav"),
+}
+
+
+def open_audio(path: str | Path) -> Audio:
+    """Open a recording, or say what is wrong with it."""
+    if os.fspath(path).endswith((".wav", ".WAV")) and (audio := plain_wav(path)):
+        return audio
+    try:
+        audio = SndfileAudio(path)
+    except soundfile.LibsndfileError as error:
+        head = first_bytes(path)
+        if not head:
+            raise ProsodyError(f"{path} is empty (0 bytes). Copy or export it again.") from error
+        if head.startswith(b"version https://git-lfs"):
+            raise ProsodyError(f"{path} is a Git LFS pointer, not the audio. Run: git lfs pull") from error
+        # MP4, WebM (browsers record it, whatever name they are given) and shorten-compressed SPHERE.
+        container = head[4:8] == b"ftyp" or head.startswith(b"\x1aE\xdf\xa3") or b"embedded-shorten" in head
+        if not container and Path(path).suffix.lower() not in _FFMPEG_SUFFIXES:
+            raise not_audio(path, "its content is in no known audio format, or its header is damaged") from error
+        audio = FfmpegAudio(path)
+    if not audio.duration_s:
+        audio.close()
+        raise ProsodyError(f"{path} holds no samples. Record or export it again.")
+    return audio
+
+
+def read_audio(
+    path: str | Path,
+    *,
+    channel: int | None = None,
+    sample_rate: int | None = None,
+    start_s: float = 0.0,
+    end_s: float | None = None,
+) -> tuple[np.ndarray, int]:
+    """Mono samples from `start_s` to `end_s` (or the end, if that comes first), and their rate."""
+    if not (start_s >= 0 and (end_s is None or end_s >= start_s)):
+        raise ProsodyError(f"{path}: {start_s} to {end_s} s is no span of time. Give 0 <= start <= end.")
+    with open_audio(path) as audio:
+        rate = audio.sample_rate
+        left = UNKNOWN_FRAMES if end_s is None else round(end_s * rate) - round(start_s * rate)
+        parts = [np.empty(0, np.float32)]
+        for block in audio.blocks(channel, start_s=start_s):
+            parts.append(block[:left])
+            if (left := left - len(block)) <= 0:
+                break
+    samples = np.concatenate(parts)
+    if sample_rate is None or sample_rate == rate:
+        return samples, rate
+    import soxr
+
+    return soxr.resample(samples, rate, sample_rate), sample_rate
