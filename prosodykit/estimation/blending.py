@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, stats
 
+from prosodykit.estimation.grouping import LEANS_ON_GROUP, agreement
 from prosodykit.estimation.logistic import loss_and_residuals
 from prosodykit.estimation.members import Opinion
 
 _MAX_WEIGHT = 2.5
-_CHANCE = 0.05
+# The one-sided p-value above which a gain is not believed at all. A false rule costs little where the label varies
+# within groups, and much where a few groups stand for all their items.
+_CHANCE, _CHANCE_FOR_GROUP_LABELS = 0.2, 0.05
 
 
 @dataclass(frozen=True)
@@ -42,16 +45,17 @@ def improve(current: Opinion, newcomers: Sequence[Opinion], panel: Panel) -> Opi
     bounds = [(0, _MAX_WEIGHT)] * len(opinions)
     step = optimize.minimize(objective, unchanged, jac=True, method="L-BFGS-B", bounds=bounds).x - unchanged
     residuals = loss_and_residuals(panel.prior + current.dev, panel.classes)[1]
-    weights = unchanged + step * _trust(-(np.tensordot(step, dev, 1) * residuals).sum(0), panel.groups)
+    weights = unchanged + step * _trust(-(np.tensordot(step, dev, 1) * residuals).sum(0), panel)
     return Opinion(np.tensordot(weights, dev, 1), np.tensordot(weights, test, 1))
 
 
-def _trust(gains: np.ndarray, groups: np.ndarray) -> float:
+def _trust(gains: np.ndarray, panel: Panel) -> float:
     """From 0, where the items' first-order `gains` could be chance across groups, towards 1."""
-    groups = np.unique(groups, return_inverse=True)[1]
+    groups = np.unique(panel.groups, return_inverse=True)[1]
     groups = groups if groups.max() >= 2 else np.arange(len(gains))
     count = groups.max() + 1
     if gains.sum() <= 0 or count < 2:
         return 0.0
     variance = (np.bincount(groups, gains - gains.mean()) ** 2).sum() * count / (count - 1)
-    return max(0.0, 1 - (stats.t.isf(_CHANCE, count - 1) ** 2 * variance / gains.sum() ** 2) ** 2)
+    chance = _CHANCE_FOR_GROUP_LABELS if agreement(panel.classes, panel.groups) > LEANS_ON_GROUP else _CHANCE
+    return max(0.0, 1 - (stats.t.isf(chance, count - 1) ** 2 * variance / gains.sum() ** 2) ** 2)

@@ -13,9 +13,9 @@ from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.text import sentences
 from prosodykit.estimation.words import Words, number
 
-BELONGS_TO_GROUP = 0.5  # Of `agreement`.
+# Levels of `agreement`.
+LEANS_ON_GROUP, BELONGS_TO_GROUP = 0.2, 0.5
 
-_LEANS_ON_GROUP = 0.2
 _ROLE_PREFIXES = {"train": TRAIN, "dev": DEV, "val": DEV, "test": TEST}
 _STRETCHES = 50
 
@@ -84,7 +84,7 @@ def groups_for_label(words: Words, labels: Labels, target: str, grouping: Groupi
     speakers, recordings = codes["speaker"], codes["recording"] + codes["speaker"].max() + 1
     links = sparse.coo_array((np.ones(len(words)), (speakers, recordings)), shape=(recordings.max() + 1,) * 2)
     joined = csgraph.connected_components(links, directed=False)[1][speakers]
-    if ties["recording"] < _LEANS_ON_GROUP or len(np.unique(joined)) == len(np.unique(speakers)):
+    if ties["recording"] < LEANS_ON_GROUP or len(np.unique(joined)) == len(np.unique(speakers)):
         return grouping
     reason = "the label goes with the recording, which several speakers share"
     if len(np.unique(joined)) >= FOLDS:
