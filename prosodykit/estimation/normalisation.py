@@ -10,8 +10,11 @@ _MIN_SPEAKERS_TO_POOL = 4
 _MIN_VARIANCE = 0.01
 
 
-def standardise(values: np.ndarray, speakers: np.ndarray | None, training: np.ndarray) -> np.ndarray:
-    """Columns with mean 0 and variance 1, within each speaker where `speakers` is given.
+def standardise(
+    values: np.ndarray, speakers: np.ndarray | None, training: np.ndarray, *, own_spread: bool = True
+) -> np.ndarray:
+    """Columns with mean 0 and variance 1, within each speaker where `speakers` is given. Without `own_spread`, all
+    speakers are scaled alike.
 
     The moments come from the `training` rows. A speaker with too few of those uses all their own rows, which needs
     no label; one with too few rows in all uses everyone's.
@@ -30,6 +33,8 @@ def standardise(values: np.ndarray, speakers: np.ndarray | None, training: np.nd
     counted = training & is_trained[speakers] | is_new[speakers]
     members = sparse.csr_array((counted.astype(np.float32), (speakers, np.arange(len(speakers)))))
     scaled -= _speaker_means(scaled, members, is_trained, 0.0)[speakers]
+    if not own_spread:
+        return standardise(scaled, None, training)
     return scaled / np.sqrt(np.maximum(_speaker_means(scaled**2, members, is_trained, 1.0), _MIN_VARIANCE))[speakers]
 
 

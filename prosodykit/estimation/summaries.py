@@ -59,10 +59,12 @@ class Summaries:
 
     def prosody(self, prosody: Prosody) -> Block:
         """P or its control: an utterance's functionals, or a word beside its neighbours."""
-        evidence, rows, values = self.evidence, self.labels.rows, prosody.compressed()
+        evidence, rows, values = self.evidence, self.labels.rows, self._by_speaker(prosody)
         if rows is None:
-            return self._standardised(functionals(values, evidence.offsets)[self.labels.utterances]).__getitem__
-        owner, scaled = owners(evidence.offsets), self._scaled(prosody)
+            # The words are already scaled by speaker. Scaling each statistic too would hide who uses a cue most.
+            summary = functionals(values, evidence.offsets)[self.labels.utterances]
+            return self._standardised(summary, own_spread=False).__getitem__
+        owner, scaled = owners(evidence.offsets), _bounded(values)
         level = np.add.reduceat(scaled, evidence.offsets[:-1]) / np.diff(evidence.offsets)[:, None]
 
         def block(items: np.ndarray) -> np.ndarray:
@@ -76,7 +78,7 @@ class Summaries:
         offsets = self.evidence.offsets
         if self.labels.rows is not None or len(prosody.features) > _DETAILED_CHANNELS:
             return []
-        scaled = self._scaled(prosody)
+        scaled = _bounded(self._by_speaker(prosody))
 
         def by(keys: np.ndarray, count: int) -> Block:
             def block(items: np.ndarray) -> np.ndarray:
@@ -155,13 +157,14 @@ class Summaries:
         counts = np.bincount(text.types[trained], minlength=text.types.max() + 1)
         return np.where(counts > 2, np.argsort(np.argsort(-counts, kind="stable")), _UNRANKED)[text.types]
 
-    def _scaled(self, prosody: Prosody) -> np.ndarray:
+    def _by_speaker(self, prosody: Prosody) -> np.ndarray:
         speakers = None if self.evidence.speakers is None else self.evidence.speakers[owners(self.evidence.offsets)]
-        return _bounded(standardise(prosody.compressed(), speakers, self.training_rows))
+        return standardise(prosody.compressed(), speakers, self.training_rows)
 
-    def _standardised(self, per_item: np.ndarray) -> np.ndarray:
+    def _standardised(self, per_item: np.ndarray, *, own_spread: bool = True) -> np.ndarray:
         speakers = None if self.evidence.speakers is None else self.evidence.speakers[self.labels.utterances]
-        return _bounded(standardise(per_item, speakers, np.isin(np.arange(len(per_item)), self.training)))
+        training = np.isin(np.arange(len(per_item)), self.training)
+        return _bounded(standardise(per_item, speakers, training, own_spread=own_spread))
 
     def _window(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """The rows before, at and after `rows`, each with whether it is in the same utterance."""
