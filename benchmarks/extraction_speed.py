@@ -124,9 +124,10 @@ def time_extract(corpus: Path, hours: float, peers: dict[str, float], cores: lis
             click.echo("Only one core is available, so two are not timed.")
             return
         os.sched_setaffinity(0, cores[-2:])
-        two = _command("extract", corpora[wav][0], out, "--jobs", "2")
-        gain = (costs[wav].wall_s - start_up.wall_s) / (two.wall_s - start_up.wall_s)
-        click.echo(f"Start-up aside, two cores are {gain:.2f} times as quick as one ({two.wall_s:.2f} s in all).")
+        for name in (wav, flac):
+            two = _command("extract", corpora[name][0], out, "--jobs", "2")
+            gain = (costs[name].wall_s - start_up.wall_s) / (two.wall_s - start_up.wall_s)
+            click.echo(f"Start-up aside, {name} is {gain:.2f} times as quick on two cores ({two.wall_s:.2f} s in all).")
 
 
 @click.command(help=__doc__)
