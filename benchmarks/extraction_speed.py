@@ -123,11 +123,25 @@ def time_extract(corpus: Path, hours: float, peers: dict[str, float], cores: lis
         if len(cores) < 2:
             click.echo("Only one core is available, so two are not timed.")
             return
-        os.sched_setaffinity(0, cores[-2:])
         for name in (wav, flac):
-            two = _command("extract", corpora[name][0], out, "--jobs", "2")
-            gain = (costs[name].wall_s - start_up.wall_s) / (two.wall_s - start_up.wall_s)
-            click.echo(f"Start-up aside, {name} is {gain:.2f} times as quick on two cores ({two.wall_s:.2f} s in all).")
+            # The three take turns, so that a busy spell on the machine does not fall on one alone.
+            turns = [
+                [
+                    _wall_s(*turn, out)
+                    for turn in ((one, cores[-1:]), (corpora[name][0], cores[-1:]), (corpora[name][0], cores[-2:]))
+                ]
+                for _ in range(5)
+            ]
+            start_s, one_s, two_s = map(min, zip(*turns, strict=True))
+            click.echo(
+                f"Start-up aside, {name} is {(one_s - start_s) / (two_s - start_s):.2f} times as quick on two cores "
+                f"({one_s:.2f} s and {two_s:.2f} s, of which {start_s:.2f} s is start-up)."
+            )
+
+
+def _wall_s(corpus: Path, cores: list[int], out: Path) -> float:
+    os.sched_setaffinity(0, cores)
+    return _command("extract", corpus, out, "--jobs", str(len(cores)), runs=1).wall_s
 
 
 @click.command(help=__doc__)

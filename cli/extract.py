@@ -68,6 +68,7 @@ def extract(corpus: Path, out: Path, jobs: int | None, **options: Any) -> None:
     from prosodykit.report.extraction import describe, describe_problems
     from prosodykit.report.progress import terminal_progress
 
+    gc.freeze()
     gc.enable()
     atexit.register(gc.freeze)
 

@@ -1,7 +1,8 @@
 """The files that extraction writes: the table, and the list of problems beside it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.extraction.summary import Summary
 from prosodykit.files import atomic
 
-_GROUP_BYTES = 32 << 20
+_GROUP_BYTES = 6 << 20
 _PROBLEMS_TITLE = "Problems found by prosodykit extract\n"
 
 
@@ -36,16 +37,28 @@ def write_table(out: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch])
         atomic(out) as draft,
         draft.open("wb") as file,
         pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=texts, write_statistics=searched) as writer,
+        # Arrow encodes one group, without the interpreter's lock, while the next is made.
+        ThreadPoolExecutor(1) as encoder,
     ):
-        group: list[pa.RecordBatch] = []
-        size = 0
-        for batch in batches:
-            group.append(batch)
-            if (size := size + batch.get_total_buffer_size()) >= _GROUP_BYTES:
-                writer.write_table(pa.Table.from_batches(group))
-                group, size = [], 0
-        if group:
-            writer.write_table(pa.Table.from_batches(group))
+        pending = None
+        for group in _row_groups(batches):
+            if pending:
+                pending.result()
+            pending = encoder.submit(writer.write_table, group)
+        if pending:
+            pending.result()
+
+
+def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    group: list[pa.RecordBatch] = []
+    size = 0
+    for batch in batches:
+        group.append(batch)
+        if (size := size + batch.get_total_buffer_size()) >= _GROUP_BYTES:
+            yield pa.Table.from_batches(group)
+            group, size = [], 0
+    if group:
+        yield pa.Table.from_batches(group)
 
 
 def write_problems(out: Path, summary: Summary) -> Path | None:
