@@ -124,18 +124,13 @@ def time_extract(corpus: Path, hours: float, peers: dict[str, float], cores: lis
             click.echo("Only one core is available, so two are not timed.")
             return
         for name in (wav, flac):
-            # The three take turns, so that a busy spell on the machine does not fall on one alone.
-            turns = [
-                [
-                    _wall_s(*turn, out)
-                    for turn in ((one, cores[-1:]), (corpora[name][0], cores[-1:]), (corpora[name][0], cores[-2:]))
-                ]
-                for _ in range(5)
-            ]
-            start_s, one_s, two_s = map(min, zip(*turns, strict=True))
+            # The median of turns counts here: the quickest runs may come from different spells of the machine.
+            runs = ((one, cores[-1:]), (corpora[name][0], cores[-1:]), (corpora[name][0], cores[-2:]))
+            turns = [[_wall_s(*run, out) for run in runs] for _ in range(5)]
+            gains = sorted((one_s - start_s) / (two_s - start_s) for start_s, one_s, two_s in turns)
             click.echo(
-                f"Start-up aside, {name} is {(one_s - start_s) / (two_s - start_s):.2f} times as quick on two cores "
-                f"({one_s:.2f} s and {two_s:.2f} s, of which {start_s:.2f} s is start-up)."
+                f"Start-up aside, {name} is {gains[2]:.2f} times as quick on two cores "
+                f"({gains[0]:.2f} to {gains[-1]:.2f} over five turns)."
             )
 
 
