@@ -195,7 +195,10 @@ def test_comparing_features_shows_a_copy_as_overlap(words):
     noise = np.random.default_rng(0).normal(size=len(words))
     result = run(words.with_columns(copy="f0_rel_st", noise=noise), feature="f0_rel_st,copy,noise", compare=True)
     alone = {name: part.information["Y;P|N"].value for name, part in result.each_feature.items()}
-    assert alone == pytest.approx({"copy": alone["f0_rel_st"], "f0_rel_st": 0.76, "noise": 0}, abs=0.06)
+    # What the generator's own posterior gains on these 600 items.
+    cues = words.filter(IS_LAST)
+    best = 1 - np.log2(1 + np.exp(-3 * cues["f0_rel_st"].to_numpy() * np.where(cues["y"] == "yes", 1, -1))).mean()
+    assert alone == pytest.approx({"copy": best, "f0_rel_st": best, "noise": 0}, abs=0.03)
     assert result.overlap.value == pytest.approx(alone["copy"], abs=0.04)
 
 
