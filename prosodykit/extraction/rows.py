@@ -23,7 +23,8 @@ from prosodykit.extraction.checks import check_against_audio, check_overlaps
 from prosodykit.extraction.frame_files import write_frames
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.sound import Sound, word_times
-from prosodykit.extraction.timing import RunError, Spoken, Timed, read_words, time_words
+from prosodykit.extraction.spoken import Spoken, read_words
+from prosodykit.extraction.timing import RunError, Timed, time_words
 
 
 @dataclass(slots=True)
