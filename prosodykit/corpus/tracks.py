@@ -40,11 +40,18 @@ class Track:
     ends_s: list[float]
     speaker: str | None = None
     channel: int | None = None
-    # These three have an entry for each token.
+    # These four have an entry for each token. `turns` is its place in the file, counted across speakers.
     sentence_ids: list[str | None] | None = None
     punctuation: list[str] | None = None
+    turns: list[int] | None = None
     columns: dict[str, list[str | None]] = field(default_factory=dict)
     sentences: dict[str, Sentence] = field(default_factory=dict)
+    # Each token is a stretch of transcript, even if it is one word, and its times only bound its words.
+    phrases: bool = False
+    # A recogniser gave the times, so they are checked against the sound.
+    recognised: bool = False
+    # The same speech with its punctuation, if the file has that too.
+    text: str | None = None
     # The source leaves its silences out, so a bare "sp" or "sil" in it is something that was said.
     literal: bool = False
     # The speaker's name tells people apart inside this recording only.

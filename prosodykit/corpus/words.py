@@ -151,8 +151,8 @@ def _doubt_times(word: Word) -> None:
 
 def holds_phrases(track: Track) -> bool:
     """Whether the tokens are stretches of transcript, as in an aligner's input, and not single words."""
-    if track.punctuation is not None or " " not in "".join(track.tokens):
-        return False
+    if track.phrases or track.punctuation is not None or " " not in "".join(track.tokens):
+        return track.phrases
     sizes = [len(word.split()) for kind, word, _, _ in map(_classify, track.tokens) if kind is _Kind.WORD]
     return sum(sizes) > 2 * len(sizes) and 3 * sum(size > 1 for size in sizes) > len(sizes)
 

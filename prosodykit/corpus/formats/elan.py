@@ -64,3 +64,11 @@ def _span(eaf: Any, annotation: str, children: dict[str, Counter[str]]) -> _Span
     parent = references[annotation][0]
     # ELAN draws the parts of a symbolic subdivision evenly spaced, but nobody measured those times.
     return _span(eaf, parent, children) if children[name][parent] == 1 else (nan, nan)
+
+
+def linked_media(path: str) -> list[str]:
+    """The media files that an .eaf links, with `/` between folders. Only its header is read, and a fault gives none."""
+    import re
+
+    found = re.findall(rb'MEDIA_URL="([^"]*)"', read_bytes(path).partition(b"</HEADER>")[0])
+    return [unquote(url.decode(errors="replace")) for url in found]

@@ -38,7 +38,7 @@ def read_textgrid(path: str | os.PathLike[str], *, skip: Callable[[str], bool] |
     """
     data = read_bytes(path)
     try:
-        return _binary(data) if data.startswith(_BINARY) else _text(decode(data), skip)
+        return _binary(data) if data.startswith(_BINARY) else _text(decode(data, path), skip)
     except _MalformedError as error:
         cause = str(error)
     except (IndexError, struct.error):
