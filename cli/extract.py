@@ -64,6 +64,9 @@ def _channels(_context: click.Context, _option: click.Parameter, values: tuple[s
     help="A tier for those TextGrids. Repeat for more.",
 )
 @click.option("--frames", type=_PATH, metavar="DIR", help="Write each recording's 10 ms tracks here, as Parquet.")
+@click.option(
+    "--encoding", metavar="NAME", help="The encoding of text that is not Unicode, such as gbk.  [default: Windows-1252]"
+)
 @click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Processes to use.  [default: all cores]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @click.option("--strict", is_flag=True, help="Stop at the first recording that cannot be used, and write no table.")

@@ -26,6 +26,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(kind: str, items: Sequence[str], what: str, remedy: str) -> list[Problem]:
+def listed(kind: str, items: Sequence[str], what: str, remedy: str, most: int = 3) -> list[Problem]:
     """One problem that counts and names `items`, or none if there are none."""
-    return [Problem(kind, f"{what}: {len(items):,} ({some(items)}). {remedy}", items=tuple(items))] if items else []
+    if not items:
+        return []
+    return [Problem(kind, f"{what}: {len(items):,} ({some(items, most)}). {remedy}", items=tuple(items))]

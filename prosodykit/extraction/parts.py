@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit import features
+from prosodykit.corpus.formats.text import decoding
 from prosodykit.corpus.label_values import value_kinds
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Labels, Recording
@@ -64,6 +65,13 @@ class Part:
 
 
 def extract_chunk(job: Job, recordings: list[Recording]) -> Part:
+    with decoding(job.settings.encoding) as doubts:
+        part = _extract(job, recordings)
+    part.summary.problems += doubts
+    return part
+
+
+def _extract(job: Job, recordings: list[Recording]) -> Part:
     # Taken first, so that a file that changes while it is read is read again.
     source = Source(recordings[0].name, len(recordings), fingerprint(job.key, recordings))
     everything = done = [Rows(recording) for recording in recordings]

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from prosodykit import features, table
 from prosodykit.corpus.discovery import Corpus, find_recordings, list_files
+from prosodykit.corpus.formats.text import NOT_UNICODE, decoding
 from prosodykit.corpus.problems import Problem, counted, listed
 from prosodykit.errors import ProsodyError, UsageError, import_extra
 from prosodykit.extraction.destinations import check_not_input, claim_folders
@@ -52,6 +53,7 @@ def extract(
     feature_textgrids: _Path | None = None,
     feature_tier: str | Sequence[str] = (),
     frames: _Path | None = None,
+    encoding: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     strict: bool = False,
@@ -77,6 +79,7 @@ def extract(
         feature_textgrids=_path(feature_textgrids),
         feature_tiers=_names(feature_tier),
         frames=_path(frames),
+        encoding=encoding,
     )
     plan = Plan(jobs, scheduler, strict)
     with _extraction(Path(corpus).expanduser(), _path(out), settings, plan, progress) as (parts, summary):
@@ -121,13 +124,14 @@ def _extraction(
     """Extract, and write all that is asked for. The parts can be read until the block ends."""
     if out:
         check_writable(out)
-    with open_journal(out, progress) as journal:
+    with open_journal(out, progress) as journal, decoding(settings.encoding) as doubts:
         if out and journal.interrupted:
             for path in (out, problems_path(out), *settings.folders()):
                 remove_drafts(path)
         with _rare_collections():
             progress.start("Finding recordings")
             found = _find(Path(os.path.normpath(corpus.absolute())), out, settings)
+            found.problems += doubts
             parts, summary = _first_pass(found, journal, settings, plan, progress)
         schema = parts.schema(settings.recorded())
         summary.labels = schema.names[len(table.SCHEMA) :]
@@ -176,7 +180,7 @@ def _first_pass(
         if len(messages) > 1:
             messages = [f"None of the {counted(len(recordings), 'recording')} could be used.", *messages[:5]]
         raise ProsodyError("\n".join(messages))
-    _merge_not_english(summary)
+    _merge_repeats(summary, settings)
     _check_names(summary, found, settings, parts)
     return parts, summary
 
@@ -204,14 +208,27 @@ def _prepare(found: Corpus, settings: Settings, plan: Plan, progress: Progress) 
         features.prepare()
 
 
-def _merge_not_english(summary: Summary) -> None:
-    paths = [problem.message for problem in summary.problems if problem.kind == NOT_ENGLISH]
-    summary.problems = [problem for problem in summary.problems if problem.kind != NOT_ENGLISH] + listed(
+def _merge_repeats(summary: Summary, settings: Settings) -> None:
+    """Make one problem of each kind whose problems only name a file."""
+
+    def merge(kind: str, what: str, remedy: str, most: int = 3) -> None:
+        paths = list(dict.fromkeys(problem.message for problem in summary.problems if problem.kind == kind))
+        others = [problem for problem in summary.problems if problem.kind != kind]
+        summary.problems = others + listed(kind, paths, what, remedy, most)
+
+    merge(
         NOT_ENGLISH,
-        paths,
         "Recordings whose transcript is not English",
         "They were cut into syllable-like segments, not aligned, and their text is kept. "
         "To get words, name a wav2vec2 CTC model for the language with --align-model.",
+    )
+    merge(
+        NOT_UNICODE,
+        f"Files with bytes that are neither Unicode nor {settings.encoding}, and became \ufffd"
+        if settings.encoding
+        else "Files with bytes that are not Unicode, for which Windows-1252 was assumed",
+        "If their letters look wrong, name their encoding with --encoding (such as cp1251 or gbk), or save them as UTF-8.",
+        most=10,
     )
 
 

@@ -29,6 +29,7 @@ class Settings:
     feature_textgrids: Path | None = None
     feature_tiers: tuple[str, ...] = ()
     frames: Path | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         # A worker on another machine has another working folder.
@@ -42,6 +43,12 @@ class Settings:
             raise UsageError("--feature-tier chooses tiers for --feature-textgrids. Name a folder with that too.")
         if self.pitch not in PITCH_CHOICES:
             raise unknown_choice("pitch tracker", self.pitch, PITCH_CHOICES)
+        try:
+            b"text".decode("utf-8" if self.encoding is None else self.encoding, "replace")
+        except (LookupError, TypeError, ValueError):
+            raise UsageError(
+                f"There is no encoding {self.encoding!r}. Give one of Python's, such as cp1251, gbk or shift_jis."
+            ) from None
         for channel in self.channels.values():
             if not isinstance(channel, int) or channel < 0:
                 raise UsageError(f"There is no channel {channel!r}. Channels count from 0, which is the left one.")
@@ -62,6 +69,7 @@ class Settings:
             "channels": {name or "": channel for name, channel in self.channels.items()},
             "align_model": self.align_model,
             "transcribe": self.transcribe,
+            "encoding": self.encoding,
         }
 
 

@@ -1,14 +1,25 @@
 """Files as bytes and as text."""
 
+import codecs
 import json
 import os
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from prosodykit.corpus.limits import MAX_FILE_BYTES
+from prosodykit.corpus.problems import Problem
 from prosodykit.errors import ProsodyError
 
+# The message of such a problem is only the path. The pipeline says the rest, once for all of them.
+NOT_UNICODE = "assumed encoding"
+
 _BLOCK_BYTES = 1 << 16
+_DECODING: ContextVar[tuple[str | None, list[Problem]] | None] = ContextVar("decoding", default=None)
+_AS_WESTERN = "prosodykit.cp1252"
+codecs.register_error(_AS_WESTERN, lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end))  # type: ignore[attr-defined]
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -31,14 +42,32 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         raise ProsodyError(f"{path} cannot be read: {error.strerror}. Check the file and its permissions.") from error
 
 
-def decode(data: bytes) -> str:
-    from bs4.dammit import UnicodeDammit
+@contextmanager
+def decoding(encoding: str | None) -> Iterator[list[Problem]]:
+    """Inside the block, text that is not Unicode is read as `encoding`. The list fills with the files in doubt."""
+    doubts: list[Problem] = []
+    token = _DECODING.set((encoding, doubts))
+    try:
+        yield doubts
+    finally:
+        _DECODING.reset(token)
 
-    return (data and UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup) or ""
+
+def decode(data: bytes, path: str | os.PathLike[str] = "") -> str:
+    """Unicode is read as it is, whatever `decoding` names, since one corpus often holds both."""
+    unicode = json.detect_encoding(data)
+    try:
+        return data.decode(unicode)
+    except UnicodeDecodeError:
+        encoding, doubts = _DECODING.get() or (None, [])
+    text = data.decode(encoding, "replace") if encoding else data.decode(unicode, _AS_WESTERN)
+    if not encoding or "\ufffd" in text:
+        doubts.append(Problem(NOT_UNICODE, str(path)))
+    return text
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    return composed(decode(read_bytes(path)))
+    return composed(decode(read_bytes(path), path))
 
 
 def composed(text: str) -> str:
