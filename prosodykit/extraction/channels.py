@@ -36,6 +36,19 @@ def given_channel(recording: Recording, track: Track, sound: Sound, settings: Se
     return settings.channels.get(option_name(recording, track, settings), track.channel)
 
 
+def channel_to_hear(recording: Recording, tracks: list[Track], sound: Sound, settings: Settings) -> int | None:
+    """The channel in which to look for these speakers' words while they have no times, or None to mix."""
+    channel, *others = {given_channel(recording, track, sound, settings) for track in tracks}
+    if channel is not None and not others:
+        return channel
+    return 0 if _mix_cancels(sound) else None
+
+
+def _mix_cancels(sound: Sound) -> bool:
+    """Whether one microphone is wired in reverse."""
+    return sound.audio.channels > 1 and sound.likeness < -_ALIKE
+
+
 def find_channel(sound: Sound, words: list[Word], *, shared: bool) -> int | None:
     """The channel to analyse for these words, or None to mix. Words whose mix may hold another voice get a flag."""
     duration_s = sound.audio.duration_s
@@ -45,9 +58,9 @@ def find_channel(sound: Sound, words: list[Word], *, shared: bool) -> int | None
     conversation = shared or (not segments and duration_s > SHORT_S and spoken_s <= 0.6 * duration_s)
     if conversation and (channel := _loudest_when_speaking(sound, words, _MARGIN_DB)) is not None:
         return channel
-    likeness = _likeness(sound)
-    if likeness < -_ALIKE:
-        return 0  # one microphone is wired in reverse, and the mix would cancel the voice
+    likeness = sound.likeness
+    if _mix_cancels(sound):
+        return 0
     if likeness < _ALIKE and not conversation and not segments:
         channel = _loudest_when_speaking(sound, words, _CLIP_MARGIN_DB)
         if channel is not None:
@@ -55,15 +68,6 @@ def find_channel(sound: Sound, words: list[Word], *, shared: bool) -> int | None
     for word in words if shared or abs(likeness) < _UNRELATED else ():
         word.flag("channels_mixed")
     return None
-
-
-def _likeness(sound: Sound) -> float:
-    """The correlation of the first two channels over their first seconds. 0 if only one has any sound."""
-    left, right = (next(sound.audio.blocks(channel), np.empty(0)).astype(np.float64) for channel in (0, 1))
-    left_power, right_power = left @ left, right @ right
-    if not (left_power and right_power):
-        return float(left_power == right_power)
-    return float(left @ right / np.sqrt(left_power * right_power))
 
 
 def _loudest_when_speaking(sound: Sound, words: list[Word], margin_db: float) -> int | None:

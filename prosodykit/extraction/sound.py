@@ -2,7 +2,8 @@
 
 import tempfile
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cached_property, partial
+from math import sqrt
 from typing import IO
 
 import numpy as np
@@ -13,6 +14,7 @@ from prosodykit.corpus.words import Word
 
 # In a longer recording, only the channel in use has its frames in memory.
 _LONG_S = 3600.0
+_COMPARED_S = 60.0
 _FLOOR_POWER = 1.0  # 0 dB, so that digital silence has a level
 # Aligners clip words a little, so the edges of a gap do not count.
 _EDGE_S = 0.03
@@ -30,6 +32,11 @@ _VOICED, _MEAN, _PEAK = (features.POOLED[name].start for name in ("voiced_fracti
 
 def word_times(words: list[Word]) -> tuple[np.ndarray, np.ndarray]:
     return np.array([word.start_s for word in words]), np.array([word.end_s for word in words])
+
+
+def untime(word: Word) -> None:
+    word.start_s = word.end_s = np.nan
+    word.flag("untimed")
 
 
 class Sound:
@@ -65,6 +72,19 @@ class Sound:
                     np.save(file, frames.tracks)
                     self._aside[channel] = file, frames.duration_s
                 del self._frames[channel]
+
+    @cached_property
+    def likeness(self) -> float:
+        """The correlation of the first two channels over their first minute of sound. 0 if only one has any."""
+        products, left_s = np.zeros((2, 2)), _COMPARED_S
+        for block in self.audio.all_channels():
+            pair = np.array(block[:, :2].T, np.float64, order="C")
+            pair -= pair.mean(axis=1, keepdims=True)
+            products += pair @ pair.T
+            if products.any() and (left_s := left_s - len(block) / self.audio.sample_rate) <= 0:
+                break
+        (left, both), (_, right) = products.tolist()
+        return both / sqrt(left * right) if left and right else float(left == right)
 
     def holds_speech(self, channel: int | None, gaps: list[tuple[Word, Word]]) -> list[bool]:
         """Which gaps between words hold speech that the alignment lacks."""

@@ -1,12 +1,12 @@
-"""Getting timed words for a recording: from its alignment, by aligning its transcript, or as segments of its audio."""
+"""Getting times for a recording's rows: by aligning its transcript or its phrases, or as segments of its audio."""
 
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from math import nan
 from typing import TypeVar
+
+import numpy as np
 
 from prosodykit import features
 from prosodykit.corpus import align
@@ -18,9 +18,10 @@ from prosodykit.corpus.tracks import Track
 from prosodykit.corpus.transcripts import transcript_words
 from prosodykit.corpus.words import Word
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.channels import given_channel
+from prosodykit.extraction.channels import channel_to_hear
+from prosodykit.extraction.phrases import Phrase, find_phrases, phrase_segments, touching_runs, widened
 from prosodykit.extraction.settings import Settings
-from prosodykit.extraction.sound import Sound
+from prosodykit.extraction.sound import Sound, untime
 from prosodykit.extraction.spoken import Spoken
 
 # The message of such a problem is only the path. The pipeline says the rest, once for all of them.
@@ -29,13 +30,15 @@ NOT_ENGLISH = "not English"
 _T = TypeVar("_T")
 _ALIGNER_RATE = 16_000
 _NO_TRACK = Track([], [], [])
+# A speaker with fewer words is taken to speak the language of the whole recording.
+_FEW_WORDS = 10
 # A process has one decoder, and a cluster's worker may have several threads.
 _MODELS = threading.Lock()
 
 
 @dataclass(slots=True)
 class Timed:
-    """Each speaker's words. `how` is read, aligned, transcribed or segmented; `text` goes with segments."""
+    """Each speaker's words. `how` is read, aligned, transcribed or segmented; `text` goes with all of the segments."""
 
     spoken: Spoken
     how: str = "read"
@@ -54,24 +57,20 @@ def time_words(
     settings: Settings,
     problems: list[Problem],
 ) -> Timed:
-    """Give times to the words that lack them all. With no words, start from the transcript or the audio."""
-    if spoken:
-        timed = Timed(spoken)
-        for track, words in spoken:
-            if not all("untimed" in word.flags for word in words):
-                continue
-            if sound:
-                timed.how = "aligned"
-                _align_stretches(recording, track, words, sound, settings, problems)
-            else:
-                message = f"{recording.path}: its words have no times of their own. Add the audio to have them aligned."
-                problems.append(Problem("not aligned", message))
-    elif sound is None:
-        raise ProsodyError(f"{recording.path} has no timed words and no audio. Add either.")
-    else:
-        timed = _from_audio(recording, text, sound, settings, problems)
-    if settings.save_textgrids and sound and timed.how in ("aligned", "transcribed"):
-        speakers = [(track.speaker, words) for track, words in timed.spoken]
+    """Give times to the speakers whose words all lack them. With no words, start from the transcript or the audio."""
+    untimed = [(track, words) for track, words in spoken if all("untimed" in word.flags for word in words)]
+    if spoken and not untimed:
+        return Timed(spoken)
+    if sound is None:
+        if not spoken:
+            raise ProsodyError(f"{recording.path} has no timed words and no audio. Add either.")
+        message = f"{recording.path}: its words have no times of their own. Add the audio to have them aligned."
+        problems.append(Problem("not aligned", message))
+        return Timed(spoken)
+    timer = _Timer(recording, sound, settings, problems)
+    timed = timer.from_phrases(spoken, untimed) if spoken else timer.from_text(text)
+    if settings.save_textgrids and timed.how != "segmented":
+        speakers = [(track.speaker, [word for word in words if word.text]) for track, words in timed.spoken]
         try:
             save_textgrid(
                 file_for(settings.save_textgrids, recording.name, ".TextGrid"), speakers, sound.audio.duration_s
@@ -81,27 +80,142 @@ def time_words(
     return timed
 
 
-def _align_stretches(
-    recording: Recording, track: Track, words: list[Word], sound: Sound, settings: Settings, problems: list[Problem]
-) -> None:
-    """Align each timed phrase within its own span, or all the words within the whole recording."""
-    if not _can_align(" ".join(word.written for word in words), settings):
-        raise ProsodyError(
-            f"{recording.path}: its words have no times of their own, and are not English. "
-            "Name a wav2vec2 CTC model to align them with --align-model."
+@dataclass(frozen=True, slots=True)
+class _Timer:
+    recording: Recording
+    sound: Sound
+    settings: Settings
+    problems: list[Problem]
+
+    def from_text(self, text: str | None) -> Timed:
+        flags: tuple[str, ...] = ()
+        if not text and self.settings.transcribe:
+            samples = self._samples(Phrase([(_NO_TRACK, [])], 0.0, self.sound.audio.duration_s))
+            text, flags = _ask(partial(align.transcribe, samples, self.settings.transcribe)), ("transcribed",)
+        words = transcript_words(text) if text else []
+        if not (text and words):
+            return self._segments(_NO_TRACK, None, ())
+        whole = Phrase([(_NO_TRACK, words)], 0.0, self.sound.audio.duration_s)
+        if segments := self._align_or_segment(whole, text, flags):
+            return segments
+        for word in words:
+            word.flags += flags
+        return Timed(whole.turns, "transcribed" if flags else "aligned")
+
+    def from_phrases(self, spoken: Spoken, untimed: Spoken) -> Timed:
+        threads = find_phrases(untimed, self.sound.audio.duration_s)
+        first = threads[0][0]
+        if first.timeless and len(threads) == len(threads[0]) == 1 and len(untimed) == len(spoken):
+            return self._align_or_segment(first, first.text, ()) or Timed(spoken, "aligned")
+        everything = " ".join(phrase.text for thread in threads for phrase in thread)
+        failed: list[Phrase] = []
+        foreign: list[Phrase] = []
+        for thread in threads:
+            text = " ".join(phrase.text for phrase in thread)
+            if self._can_align(text if len(text.split()) >= _FEW_WORDS else everything):
+                failed += self._align_thread(thread)
+            else:
+                foreign += thread
+        if foreign:
+            self.problems.append(Problem(NOT_ENGLISH, self.recording.path))
+            spoken = [
+                phrase_segments(track, words, own, self._find_segments(track, ()), failed)
+                if (own := [phrase for phrase in foreign if phrase.speaker is track])
+                else (track, words)
+                for track, words in spoken
+            ]
+            failed += [phrase for phrase in foreign if phrase.speaker is None]
+        what = f"{self.recording.path}: phrases that do not fit their audio"
+        places = [f"at {phrase.start_s:.2f} s" for phrase in failed]
+        self.problems.extend(
+            listed("not aligned", places, what, "Their words have no times. Check their text and edges.")
         )
-    channel = given_channel(recording, track, sound, settings)
-    if not any(end_s > start_s for start_s, end_s in zip(track.starts_s, track.ends_s, strict=True)):
-        if failure := _align(words, sound, channel, settings):
-            raise ProsodyError(f"{recording.path}: {failure}")
-        return
-    failed = []
-    for token, phrase in groupby(words, lambda word: word.token):
-        start_s, end_s = max(track.starts_s[token], 0.0), min(track.ends_s[token], sound.audio.duration_s)
-        if not end_s > start_s or _align(list(phrase), sound, channel, settings, start_s, end_s):
-            failed.append(f"at {track.starts_s[token]:.2f} s")
-    what = f"{recording.path}: phrases that do not fit their audio"
-    problems += listed("not aligned", failed, what, "Their words have no times. Check their text and edges.")
+        return Timed(spoken, "segmented" if len(foreign) == sum(map(len, threads)) else "aligned")
+
+    def _can_align(self, text: str) -> bool:
+        return self.settings.align_model is not None or align.is_english(text)
+
+    def _channel(self, tracks: list[Track]) -> int | None:
+        return channel_to_hear(self.recording, tracks, self.sound, self.settings)
+
+    def _samples(self, phrase: Phrase) -> np.ndarray:
+        return read_audio(
+            self.sound.audio.path,
+            channel=self._channel([track for track, _ in phrase.turns]),
+            sample_rate=_ALIGNER_RATE,
+            start_s=max(phrase.start_s, 0.0),
+            end_s=phrase.end_s if phrase.end_s < self.sound.audio.duration_s else None,
+        )[0]
+
+    def _align(self, phrase: Phrase) -> str | None:
+        """Time the words, or leave them untimed and say why they do not fit the audio."""
+        words, start_s = phrase.words, max(phrase.start_s, 0.0)
+        if not min(phrase.end_s, self.sound.audio.duration_s) > start_s:
+            return "it lies outside the audio."
+        texts = list(map(_as_heard, words))
+        samples = self._samples(phrase)
+        try:
+            starts_s, ends_s = _ask(partial(align.align_words, samples, texts, model=self.settings.align_model))
+        except RunError:
+            raise
+        except ProsodyError as error:
+            return str(error)
+        for word, first_s, last_s in zip(words, starts_s.tolist(), ends_s.tolist(), strict=True):
+            word.flags = tuple(flag for flag in word.flags if flag != "untimed")
+            word.start_s, word.end_s = start_s + first_s, start_s + last_s
+            if not last_s >= first_s:
+                untime(word)
+        return None
+
+    def _align_thread(self, thread: list[Phrase]) -> list[Phrase]:
+        """Align each phrase, and return those that do not fit.
+
+        Rough edges would cut through words, so phrases that meet at them are first tried in one pass.
+        """
+        failed = []
+        for run in touching_runs(thread):
+            if run[0].rough and not self._align(widened(run)):
+                run = [phrase for phrase in run if not phrase.is_timed_in_place()]
+                for word in (word for phrase in run for word in phrase.words):
+                    untime(word)
+            failed += [phrase for phrase in run if self._align(phrase)]
+        return failed
+
+    def _align_or_segment(self, whole: Phrase, text: str, flags: tuple[str, ...]) -> Timed | None:
+        """Time the words of a whole recording, or else return its segments."""
+        if not self._can_align(text):
+            self.problems.append(Problem(NOT_ENGLISH, self.recording.path))
+        elif failure := self._align(whole):
+            flags = ("not_aligned", *flags)
+            message = f"{self.recording.path} was cut into syllable-like segments, since {failure}"
+            self.problems.append(Problem("not aligned", message))
+        else:
+            return None
+        own = whole.turns[0][0] if len({id(track) for track, _ in whole.turns}) == 1 else _NO_TRACK
+        track = Track([], [], [], own.speaker, own.channel, anonymous=own.anonymous, chosen_as=own.chosen_as)
+        return self._segments(track, " ".join(text.split()), flags)
+
+    def _segments(self, track: Track, text: str | None, flags: tuple[str, ...]) -> Timed:
+        segments = self._find_segments(track, flags)
+        if not segments:
+            raise ProsodyError(
+                f"{self.recording.path}: no speech was found in it. Check that it is not silent, or add an alignment."
+            )
+        return Timed([(track, segments)], "segmented", text)
+
+    def _find_segments(self, track: Track, flags: tuple[str, ...]) -> list[Word]:
+        channel = self._channel([track])
+        starts_s, ends_s = features.find_segments(self.sound.frames(channel))
+        if not len(starts_s):
+            starts_s, ends_s = self.sound.unvoiced_stretches(channel)
+            flags += ("unvoiced",)
+        return [Word(None, *span, flags=flags) for span in zip(starts_s.tolist(), ends_s.tolist(), strict=True)]
+
+
+def _as_heard(word: Word) -> str:
+    """A placeholder such as CHAT's xxx is not to be pronounced."""
+    text = word.text or ""
+    return "<unk>" if "unknown_word" in word.flags and text.isalpha() else text
 
 
 def _ask(model: Callable[[], _T]) -> _T:
@@ -113,68 +227,3 @@ def _ask(model: Callable[[], _T]) -> _T:
         if error.__cause__:
             raise RunError(str(error)) from error
         raise
-
-
-def _can_align(text: str, settings: Settings) -> bool:
-    return settings.align_model is not None or align.is_english(text)
-
-
-def _align(
-    words: list[Word],
-    sound: Sound,
-    channel: int | None,
-    settings: Settings,
-    start_s: float = 0.0,
-    end_s: float | None = None,
-) -> str | None:
-    """Time the words, or say why they do not fit the audio."""
-    samples, _ = read_audio(sound.audio.path, channel=channel, sample_rate=_ALIGNER_RATE, start_s=start_s, end_s=end_s)
-    texts = [word.text or "" for word in words]
-    try:
-        starts_s, ends_s = _ask(partial(align.align_words, samples, texts, model=settings.align_model))
-    except RunError:
-        raise
-    except ProsodyError as error:
-        return str(error)
-    for word, first_s, last_s in zip(words, starts_s.tolist(), ends_s.tolist(), strict=True):
-        word.flags = tuple(flag for flag in word.flags if flag != "untimed")
-        word.start_s, word.end_s = start_s + first_s, start_s + last_s
-        if not last_s >= first_s:
-            word.start_s = word.end_s = nan
-            word.flag("untimed")
-    return None
-
-
-def _from_audio(
-    recording: Recording, text: str | None, sound: Sound, settings: Settings, problems: list[Problem]
-) -> Timed:
-    channel = given_channel(recording, _NO_TRACK, sound, settings)
-    how = "aligned"
-    if not text and settings.transcribe:
-        samples, _ = read_audio(sound.audio.path, channel=channel, sample_rate=_ALIGNER_RATE)
-        text, how = _ask(partial(align.transcribe, samples, settings.transcribe)), "transcribed"
-    words = transcript_words(text) if text else []
-    flags: tuple[str, ...] = ()
-    if words and text and _can_align(text, settings):
-        failure = _align(words, sound, channel, settings)
-        if failure is None:
-            for word in words if how == "transcribed" else ():
-                word.flag("transcribed")
-            return Timed([(_NO_TRACK, words)], how)
-        flags = ("not_aligned",)
-        message = f"{recording.path} was cut into syllable-like segments, since {failure}"
-        problems.append(Problem("not aligned", message))
-    elif words:
-        problems.append(Problem(NOT_ENGLISH, recording.path))
-    if words and how == "transcribed":
-        flags += ("transcribed",)
-    starts_s, ends_s = features.find_segments(sound.frames(channel))
-    if not len(starts_s):
-        starts_s, ends_s = sound.unvoiced_stretches(channel)
-        flags += ("unvoiced",)
-    if not len(starts_s):
-        raise ProsodyError(
-            f"{recording.path}: no speech was found in it. Check that it is not silent, or add an alignment."
-        )
-    segments = [Word(None, *span, flags=flags) for span in zip(starts_s.tolist(), ends_s.tolist(), strict=True)]
-    return Timed([(_NO_TRACK, segments)], "segmented", " ".join(text.split()) if words and text else None)

@@ -12,14 +12,14 @@ from prosodykit.cache import cache_entry, cached_bytes
 from prosodykit.corpus.align.language import is_english
 from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db
 from prosodykit.corpus.align.models import model_key, sphinx_key
-from prosodykit.corpus.align.readings import is_annotation
+from prosodykit.corpus.align.readings import is_annotation, is_unwritten
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
 
 __all__ = ["align_words", "is_english", "transcribe"]
 
 # Raise it when a change would give other times or transcripts.
-_METHOD_VERSION = "1"
+_METHOD_VERSION = "2"
 _SHORTEST_FRAMES = 8
 _LEAST_TIMED_SHARE = 2 / 3
 _LEAST_COVERED_SHARE = 0.6
@@ -42,6 +42,8 @@ def align_words(
     )
     times = np.frombuffer(stored, "<f8").reshape(2, -1).copy()
     _check_fit(times, samples, words)
+    # Such a note keeps its neighbours off the speech that it stands for, but its own edges are a guess.
+    times[:, [index for index, word in enumerate(words) if is_unwritten(word)]] = np.nan
     return times[0], times[1]
 
 

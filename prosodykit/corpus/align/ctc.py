@@ -9,7 +9,7 @@ from numba import njit
 
 from prosodykit.corpus.align.loudness import FRAME_S, levels_db, runs
 from prosodykit.corpus.align.models import SAMPLE_RATE, load_speech_model
-from prosodykit.corpus.align.readings import SYMBOLS, is_annotation, plain
+from prosodykit.corpus.align.readings import SYMBOLS, is_annotation, is_unwritten, plain
 from prosodykit.errors import ProsodyError
 
 _CHUNK_S = 20
@@ -56,7 +56,7 @@ def align(samples: np.ndarray, words: Sequence[str], model: str) -> np.ndarray:
 
 def _spell(word: str, vocabulary: dict[str, int]) -> list[int]:
     if is_annotation(word):
-        return []
+        return [_WILDCARD] if is_unwritten(word) else []
     if word in SYMBOLS or any(map(str.isdigit, word)):
         return [_WILDCARD]
     spelling = []

@@ -12,6 +12,11 @@ from prosodykit.corpus.align.readings import Reading
 # `cost` is how many nats the token's frames fall short of the best sound that the search had in view.
 PLACED = np.dtype([("token", int), ("reading", int), ("start", int), ("stop", int), ("cost", float)])
 
+# The reading of speech that nobody wrote down: any run of a few phones that are unlike each other.
+ANY_SPEECH: Reading = ("*",)
+_ANY_PHONES = ("AA", "AE", "AH", "ER", "IH", "IY", "OW", "L", "N", "D", "K", "F", "S", "SH")
+_ANOTHER_PHONE = 1e-5
+
 _SETTINGS = {
     "lm": None,
     "dict": None,
@@ -67,11 +72,13 @@ def _grammar(decoder: Any, tokens: Sequence[list[Reading]], any_start: bool, any
             states = [index, *range(unused, unused + len(way) - 1), index + 1]
             unused += len(way) - 1
             for position, word in enumerate(way):
-                for phones in pronunciations(word):
+                for phones in _ANY_PHONES if (word,) == ANY_SPEECH else pronunciations(word):
                     name = f"{index}_{reading}_{phones.replace(' ', '_')}"
                     if decoder.lookup_word(name) is None:
                         decoder.add_word(name, phones, False)
                     arcs.append((states[position], states[position + 1], 1.0, name))
+                    if (word,) == ANY_SPEECH:
+                        arcs.append((states[position + 1], states[position + 1], _ANOTHER_PHONE, name))
                     if any_start and position == 0:
                         arcs.append((entry, states[1], 1.0, name))
     if any_end:

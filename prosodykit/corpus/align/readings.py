@@ -46,6 +46,7 @@ _ROMAN = {
 _LATIN = str.maketrans(
     {"’": "'", "ʼ": "'", "⁄": "/", "ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L"}
 )
+_UNWRITTEN = re.compile(r"\b(unk|ui|inaudible|unintelligible|indistinct|unclear|crosstalk|foreign)\b", re.IGNORECASE)
 _ANNOTATION = re.compile(r"[\[<{].*[\]>}][.,;:!?]*")
 _PIECE = re.compile(
     r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?![0-9])"
@@ -66,6 +67,11 @@ def plain(text: str) -> str:
 def is_annotation(token: str) -> bool:
     """Whether `token` is a transcriber's note, such as [laughter] or <unk>, and not a word to pronounce."""
     return bool(_ANNOTATION.fullmatch(token))
+
+
+def is_unwritten(token: str) -> bool:
+    """Whether `token` is a note that stands for speech, such as <unk> or [inaudible]."""
+    return is_annotation(token) and bool(_UNWRITTEN.search(token))
 
 
 def readings(token: str) -> list[Reading]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prosodykit.corpus.align.decoder import PLACED, decode
+from prosodykit.corpus.align.decoder import ANY_SPEECH, PLACED, decode
 from prosodykit.corpus.align.fit import beats_decoys, in_doubt, mean_cost
 from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db, runs
-from prosodykit.corpus.align.readings import Reading, readings
+from prosodykit.corpus.align.readings import Reading, is_unwritten, readings
 from prosodykit.corpus.align.voices import lowered_voices
 
 # Costs, in nats a frame. Clear speech costs about 1.3, and a wrong transcript 4 or more.
@@ -33,7 +33,8 @@ _SILENCE_BELOW_PEAK_DB = 42
 def align(samples: np.ndarray, words: Sequence[str]) -> np.ndarray:
     """Starts and ends in seconds, [2, words]. NaN for a word that cannot be read aloud or was not found."""
     times = np.full((2, len(words)), np.nan)
-    spoken = {index: ways for index, word in enumerate(words) if (ways := readings(word))}
+    ways = ([ANY_SPEECH] if is_unwritten(word) else readings(word) for word in words)
+    spoken = {index: own for index, own in enumerate(ways) if own}
     if not spoken:
         return times
     tokens = list(spoken.values())

@@ -32,6 +32,10 @@ class Audio(ABC):
         for block in self._decode(round(start_s * self.sample_rate)):
             yield self._mono(block, channel)
 
+    def all_channels(self) -> Iterator[np.ndarray]:
+        """Consecutive blocks of (frames, channels) as they are stored: int16, or float32."""
+        return self._decode(0)
+
     def _mono(self, block: np.ndarray, channel: int | None) -> np.ndarray:
         chosen = range(self.channels) if channel is None else [channel]
         scale = (1 / 32768 if block.dtype == np.int16 else 1) / len(chosen)

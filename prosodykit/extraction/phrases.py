@@ -1,0 +1,144 @@
+"""Where in its recording each untimed phrase must lie: between its own times, or else its neighbours'."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from math import isnan, nan
+
+from prosodykit.corpus.tracks import Sentence, Track
+from prosodykit.corpus.words import Word
+from prosodykit.extraction.spoken import Spoken
+
+# A time stamp, which gives a start alone, is often rounded to the second or typed a moment late.
+_STAMP_SLACK_S = 2.0
+# Subtitles and a recogniser's segments are cut with less care than the sentences of a corpus.
+_CUE_SLACK_S = 0.3
+
+
+@dataclass(slots=True)
+class Phrase:
+    """Words that are aligned in one pass. `turns` has each speaker's run of them, in spoken order."""
+
+    turns: Spoken
+    start_s: float
+    end_s: float
+    # Its edges are a subtitle's or a time stamp's, and may cut through a word.
+    rough: bool = False
+    # No time was given for any of its speaker's words.
+    timeless: bool = False
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for _, words in self.turns for word in words]
+
+    @property
+    def text(self) -> str:
+        return "".join(word.written for word in self.words).strip()
+
+    @property
+    def speaker(self) -> Track | None:
+        """The one speaker who has its whole span, if that is known."""
+        track = self.turns[0][0]
+        return track if not self.timeless and all(other is track for other, _ in self.turns) else None
+
+    def is_timed_in_place(self) -> bool:
+        """Whether most of its words have times, near its own."""
+        timed = [word for word in self.words if not isnan(word.start_s)]
+        return 2 * len(timed) > len(self.words) and (
+            self.start_s - _STAMP_SLACK_S <= timed[0].start_s and timed[-1].end_s <= self.end_s + _STAMP_SLACK_S
+        )
+
+
+def find_phrases(spoken: Spoken, duration_s: float) -> list[list[Phrase]]:
+    """Each speaker's phrases, or everyone's in one list if the file gives the order of their turns."""
+    threads = [list(_given(track, words)) for track, words in spoken]
+    if len(spoken) > 1 and all(track.turns for track, _ in spoken):
+        threads = [sorted((phrase for thread in threads for phrase in thread), key=_turn)]
+    starts_s = sorted(phrase.start_s for thread in threads for phrase in thread if not isnan(phrase.start_s))
+    threads = [_joined(thread) for thread in threads]
+    for phrase in (phrase for thread in threads for phrase in thread if isnan(phrase.end_s)):
+        later = bisect_right(starts_s, phrase.start_s)
+        phrase.end_s = starts_s[later] if later < len(starts_s) else duration_s
+    return threads
+
+
+def _given(track: Track, words: list[Word]) -> Iterator[Phrase]:
+    # Where every span is empty or backwards, the times are only placeholders.
+    timeless = all(
+        isnan(start_s) or end_s <= start_s for start_s, end_s in zip(track.starts_s, track.ends_s, strict=True)
+    )
+    for token, run in groupby(words, lambda word: word.token):
+        start_s, end_s = (nan, nan) if timeless else (track.starts_s[token], track.ends_s[token])
+        is_cue = track.sentence_ids is not None and track.sentence_ids[token] is None
+        yield Phrase([(track, list(run))], start_s, end_s, not timeless and (is_cue or isnan(end_s)), timeless)
+
+
+def _turn(phrase: Phrase) -> int:
+    track, words = phrase.turns[0]
+    return track.turns[words[0].token] if track.turns else 0
+
+
+def _joined(given: list[Phrase]) -> list[Phrase]:
+    """Neighbours are one phrase if they have the same times, or if no time parts them."""
+    joined: list[Phrase] = []
+    for phrase in given:
+        last = joined[-1] if joined else None
+        if last and (
+            (isnan(last.end_s) and (isnan(phrase.start_s) or phrase.start_s == last.start_s))
+            or (phrase.start_s, phrase.end_s) == (last.start_s, last.end_s)
+        ):
+            last.turns += phrase.turns
+            last.end_s, last.rough = phrase.end_s, last.rough and (phrase.rough or phrase.timeless)
+            continue
+        if isnan(phrase.start_s):
+            phrase.start_s = last.end_s if last else 0.0
+        joined.append(phrase)
+    return joined
+
+
+def touching_runs(thread: list[Phrase]) -> list[list[Phrase]]:
+    """The phrases, with those together that follow each other too closely for their rough edges to part them."""
+    runs = [[thread[0]]]
+    for before, after in pairwise(thread):
+        if before.rough and after.rough and abs(after.start_s - before.end_s) < 2 * _CUE_SLACK_S:
+            runs[-1].append(after)
+        else:
+            runs.append([after])
+    return runs
+
+
+def widened(run: list[Phrase]) -> Phrase:
+    """One phrase with all the run's words, and with room for those that its edges cut."""
+    turns = [turn for phrase in run for turn in phrase.turns]
+    return Phrase(turns, run[0].start_s - _CUE_SLACK_S, run[-1].end_s + _CUE_SLACK_S)
+
+
+def phrase_segments(
+    track: Track, words: list[Word], phrases: list[Phrase], segments: list[Word], failed: list[Phrase]
+) -> tuple[Track, list[Word]]:
+    """A speaker's rows, with each of `phrases` as the segments that lie in it, and its text as their sentence's.
+
+    A phrase that holds no segment keeps its words, and is added to `failed`.
+    """
+    middles_s = [(segment.start_s + segment.end_s) / 2 for segment in segments]
+    ids = list(track.sentence_ids or [None] * len(track.tokens))
+    numbered = track.numbered or not any(ids)
+    texts: dict[str, list[str]] = {}
+    rows = {id(word): [word] for word in words}
+    done = 0
+    for phrase in phrases:
+        first, done = max(bisect_left(middles_s, phrase.start_s), done), max(bisect_left(middles_s, phrase.end_s), done)
+        token = phrase.words[0].token
+        name = ids[token] = ids[token] or f"#{token}"
+        texts.setdefault(name, []).append(phrase.text)
+        if first < done:
+            rows |= {id(word): [] for word in phrase.words}
+            rows[id(phrase.words[0])] = [replace(segment, token=token) for segment in segments[first:done]]
+        else:
+            failed.append(phrase)
+    sentences = track.sentences | {
+        name: replace(track.sentences.get(name, Sentence()), text=" ".join(parts)) for name, parts in texts.items()
+    }
+    track = replace(track, sentence_ids=ids, sentences=sentences, numbered=numbered)
+    return track, [row for word in words for row in rows[id(word)]]
