@@ -29,7 +29,7 @@ def option_name(recording: Recording, track: Track, settings: Settings) -> str |
     return next((name for name in names if name in settings.channels), None)
 
 
-def given_channel(recording: Recording, track: Track, sound: Sound, settings: Settings) -> int | None:
+def _given_channel(recording: Recording, track: Track, sound: Sound, settings: Settings) -> int | None:
     """The channel that the options or the alignment name. None for mono audio."""
     if sound.audio.channels == 1:
         return None
@@ -38,7 +38,7 @@ def given_channel(recording: Recording, track: Track, sound: Sound, settings: Se
 
 def channel_to_hear(recording: Recording, tracks: list[Track], sound: Sound, settings: Settings) -> int | None:
     """The channel in which to look for these speakers' words while they have no times, or None to mix."""
-    channel, *others = {given_channel(recording, track, sound, settings) for track in tracks}
+    channel, *others = {_given_channel(recording, track, sound, settings) for track in tracks}
     if channel is not None and not others:
         return channel
     return 0 if _mix_cancels(sound) else None
@@ -49,8 +49,13 @@ def _mix_cancels(sound: Sound) -> bool:
     return sound.audio.channels > 1 and sound.likeness < -_ALIKE
 
 
-def find_channel(sound: Sound, words: list[Word], *, shared: bool) -> int | None:
+def speaker_channel(
+    recording: Recording, track: Track, words: list[Word], sound: Sound, settings: Settings, *, shared: bool
+) -> int | None:
     """The channel to analyse for these words, or None to mix. Words whose mix may hold another voice get a flag."""
+    given = _given_channel(recording, track, sound, settings)
+    if given is not None or sound.audio.channels == 1:
+        return given
     duration_s = sound.audio.duration_s
     segments = words[0].text is None
     # A lone speaker who is silent for much of a long recording may be one side of a conversation.

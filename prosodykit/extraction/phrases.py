@@ -23,8 +23,8 @@ class Phrase:
     turns: Spoken
     start_s: float
     end_s: float
-    # Its edges are a subtitle's or a time stamp's, and may cut through a word.
-    rough: bool = False
+    # How far beyond its edges its words may lie.
+    slack_s: float = 0.0
     # No time was given for any of its speaker's words.
     timeless: bool = False
 
@@ -68,10 +68,12 @@ def _given(track: Track, words: list[Word]) -> Iterator[Phrase]:
     timeless = all(
         isnan(start_s) or end_s <= start_s for start_s, end_s in zip(track.starts_s, track.ends_s, strict=True)
     )
+    stamped = all(map(isnan, track.ends_s))
     for token, run in groupby(words, lambda word: word.token):
         start_s, end_s = (nan, nan) if timeless else (track.starts_s[token], track.ends_s[token])
         is_cue = track.sentence_ids is not None and track.sentence_ids[token] is None
-        yield Phrase([(track, list(run))], start_s, end_s, not timeless and (is_cue or isnan(end_s)), timeless)
+        slack_s = _STAMP_SLACK_S if stamped else _CUE_SLACK_S if is_cue else 0.0
+        yield Phrase([(track, list(run))], start_s, end_s, 0.0 if timeless else slack_s, timeless)
 
 
 def _turn(phrase: Phrase) -> int:
@@ -89,7 +91,7 @@ def _joined(given: list[Phrase]) -> list[Phrase]:
             or (phrase.start_s, phrase.end_s) == (last.start_s, last.end_s)
         ):
             last.turns += phrase.turns
-            last.end_s, last.rough = phrase.end_s, last.rough and (phrase.rough or phrase.timeless)
+            last.end_s = phrase.end_s
             continue
         if isnan(phrase.start_s):
             phrase.start_s = last.end_s if last else 0.0
@@ -101,7 +103,7 @@ def touching_runs(thread: list[Phrase]) -> list[list[Phrase]]:
     """The phrases, with those together that follow each other too closely for their rough edges to part them."""
     runs = [[thread[0]]]
     for before, after in pairwise(thread):
-        if before.rough and after.rough and abs(after.start_s - before.end_s) < 2 * _CUE_SLACK_S:
+        if before.slack_s and after.slack_s and abs(after.start_s - before.end_s) < 2 * _CUE_SLACK_S:
             runs[-1].append(after)
         else:
             runs.append([after])
@@ -111,7 +113,7 @@ def touching_runs(thread: list[Phrase]) -> list[list[Phrase]]:
 def widened(run: list[Phrase]) -> Phrase:
     """One phrase with all the run's words, and with room for those that its edges cut."""
     turns = [turn for phrase in run for turn in phrase.turns]
-    return Phrase(turns, run[0].start_s - _CUE_SLACK_S, run[-1].end_s + _CUE_SLACK_S)
+    return Phrase(turns, run[0].start_s - run[0].slack_s, run[-1].end_s + run[-1].slack_s)
 
 
 def phrase_segments(

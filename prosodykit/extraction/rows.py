@@ -18,11 +18,13 @@ from prosodykit.corpus.sources import Sources, read_sources
 from prosodykit.corpus.tracks import Track
 from prosodykit.corpus.words import track_words
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.channels import find_channel, given_channel
+from prosodykit.extraction.channels import speaker_channel
 from prosodykit.extraction.checks import check_against_audio, check_overlaps
+from prosodykit.extraction.coverage import check_coverage
 from prosodykit.extraction.frame_files import write_frames
+from prosodykit.extraction.retiming import check_clock, fit_to_sound, forget_pauses_in_silence
 from prosodykit.extraction.settings import Settings
-from prosodykit.extraction.sound import Sound, word_times
+from prosodykit.extraction.sound import Sound, is_timed, word_times
 from prosodykit.extraction.spoken import Spoken, read_words
 from prosodykit.extraction.timing import RunError, Timed, time_words
 
@@ -64,33 +66,45 @@ def measure_rows(rows: Rows, settings: Settings) -> None:
         open_audio(recording.audio) if recording.audio else nullcontext() as audio,
         closing(Sound(audio, settings.pitch)) if audio else nullcontext() as sound,
     ):
+        recognised = [(track, words) for track, words in rows.spoken if track.recognised and is_timed(words)]
+        if recognised:
+            check_clock(sources.tracks_path, recognised, problems)
         timed = time_words(recording, rows.spoken, sources.text, sound, settings, problems)
         rows.how, rows.audio_s = timed.how, audio.duration_s if audio else 0.0
-        for (track, words), utterances in zip(
-            timed.spoken, _split(recording, timed, sources.trees, problems), strict=True
-        ):
+        bystanders = [word for bystander in sources.bystanders for word in track_words(bystander)]
+        shared = len(timed.spoken) > 1 or bool(bystanders)
+        channels: dict[int, int | None] = {}
+        for number, (track, words) in enumerate(timed.spoken):
+            # Utterances may be split at pauses, so these words get theirs first.
+            if sound and any(words is own for _, own in recognised):
+                channels[number] = speaker_channel(recording, track, words, sound, settings, shared=shared)
+                fit_to_sound(words, sound.frames(channels[number]))
+        for number, utterances in enumerate(_split(recording, timed, sources.trees, problems)):
+            track, words = timed.spoken[number]
             voice = Voice(track, utterances)
-            others = [word for _, theirs in timed.spoken if theirs is not words for word in theirs]
-            for bystander in sources.bystanders:
-                others += track_words(bystander)
+            others = [word for _, theirs in timed.spoken if theirs is not words for word in theirs] + bystanders
             listen = None
             if sound:
-                if sound.audio.channels > 1:
-                    given = given_channel(recording, track, sound, settings)
-                    voice.channel = find_channel(sound, words, shared=bool(others)) if given is None else given
+                if number not in channels:
+                    channels[number] = speaker_channel(recording, track, words, sound, settings, shared=shared)
+                voice.channel = channels[number]
                 voice.pooled = features.pool_words(sound.frames(voice.channel), *word_times(words))
                 check_against_audio(sources.tracks_path, words, voice.pooled, sound.audio, problems)
                 listen = partial(sound.holds_speech, voice.channel)
             set_pauses(utterances, others, listen)
+            if track.recognised:
+                forget_pauses_in_silence(words)
             if recording.tracks:
                 check_overlaps(sources.tracks_path, recording.name, words, problems)
             for utterance in utterances if sources.tree_source != "file" else ():
                 utterance.tree_source = utterance.tree and sources.tree_source
             rows.voices.append(voice)
+        if sound:
+            check_coverage(sound, timed.spoken, list(channels.values()), sources, problems)
         if sound and settings.frames:
-            channels = ((one, sound.frames(one)) for one in dict.fromkeys(voice.channel for voice in rows.voices))
+            used = ((one, sound.frames(one)) for one in dict.fromkeys(voice.channel for voice in rows.voices))
             try:
-                write_frames(settings.frames, recording, channels, settings.recorded())
+                write_frames(settings.frames, recording, used, settings.recorded())
             except ProsodyError as error:
                 raise RunError(str(error)) from error
 

@@ -34,9 +34,20 @@ def word_times(words: list[Word]) -> tuple[np.ndarray, np.ndarray]:
     return np.array([word.start_s for word in words]), np.array([word.end_s for word in words])
 
 
+def is_timed(words: list[Word]) -> bool:
+    return any("untimed" not in word.flags for word in words)
+
+
 def untime(word: Word) -> None:
     word.start_s = word.end_s = np.nan
     word.flag("untimed")
+
+
+def speech_level_db(frames: features.Frames, words: list[Word]) -> float:
+    """The peak of a typical stressed word. 0 dB if the words have no sound."""
+    peaks_db = features.pool_words(frames, *word_times(words))[:, _PEAK]
+    heard_db = peaks_db[~np.isnan(peaks_db)]
+    return float(np.percentile(heard_db, 75)) if len(heard_db) else 0.0
 
 
 class Sound:

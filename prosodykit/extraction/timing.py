@@ -21,7 +21,7 @@ from prosodykit.errors import ProsodyError
 from prosodykit.extraction.channels import channel_to_hear
 from prosodykit.extraction.phrases import Phrase, find_phrases, phrase_segments, touching_runs, widened
 from prosodykit.extraction.settings import Settings
-from prosodykit.extraction.sound import Sound, untime
+from prosodykit.extraction.sound import Sound, is_timed, untime
 from prosodykit.extraction.spoken import Spoken
 
 # The message of such a problem is only the path. The pipeline says the rest, once for all of them.
@@ -58,7 +58,7 @@ def time_words(
     problems: list[Problem],
 ) -> Timed:
     """Give times to the speakers whose words all lack them. With no words, start from the transcript or the audio."""
-    untimed = [(track, words) for track, words in spoken if all("untimed" in word.flags for word in words)]
+    untimed = [(track, words) for track, words in spoken if not is_timed(words)]
     if spoken and not untimed:
         return Timed(spoken)
     if sound is None:
@@ -174,7 +174,7 @@ class _Timer:
         """
         failed = []
         for run in touching_runs(thread):
-            if run[0].rough and not self._align(widened(run)):
+            if run[0].slack_s and not self._align(widened(run)):
                 run = [phrase for phrase in run if not phrase.is_timed_in_place()]
                 for word in (word for phrase in run for word in phrase.words):
                     untime(word)

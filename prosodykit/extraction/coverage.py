@@ -1,0 +1,89 @@
+"""Finding speech that has no words, as where a transcript stops early or a recogniser skips a window."""
+
+import numpy as np
+
+from prosodykit import features
+from prosodykit.corpus.problems import Problem, some
+from prosodykit.corpus.sources import Sources
+from prosodykit.corpus.words import Word, _classify
+from prosodykit.extraction.sound import Sound, speech_level_db
+from prosodykit.extraction.spoken import Spoken
+
+# Less can be a false start, a laugh or a cough, which transcripts often leave out.
+_SHORTEST_S, _LEAST_SPEECH_S = 3.0, 2.0
+# Sounds that lie further apart do not add up.
+_LONGEST_PAUSE_S = 3.0
+# Against the words' own peaks. A fainter voice is in the background, or leaks from another microphone.
+_FAINTEST_DB = -18.0
+_PEAK = features.POOLED["energy_max_db"].start
+
+
+def check_coverage(
+    sound: Sound, spoken: Spoken, channels: list[int | None], sources: Sources, problems: list[Problem]
+) -> None:
+    """Report speech, on the channel of any of these speakers, that no one's words or labelled noises cover."""
+    if sound.audio.duration_s < _SHORTEST_S or not _leaves_room(spoken[0][1], sound.audio.duration_s):
+        return
+    covered_s = [(word.start_s, word.end_s) for _, words in spoken for word in words if word.end_s >= word.start_s]
+    if not covered_s or all(words[0].text is None and not track.tokens for track, words in spoken):
+        return
+    # Noises, the speakers who were left out, and phrases that were reported for not fitting their audio.
+    for track, words in [*spoken, *((bystander, []) for bystander in sources.bystanders)]:
+        said = {word.token for word in words if word.end_s >= word.start_s}
+        covered_s += [
+            (start_s, end_s)
+            for index, (token, start_s, end_s) in enumerate(
+                zip(track.tokens, track.starts_s, track.ends_s, strict=True)
+            )
+            if index not in said and end_s > start_s and not is_silence(token)
+        ]
+    starts_s, ends_s = np.array(sorted(covered_s)).T
+    opens_s, closes_s = np.append(0.0, np.maximum.accumulate(ends_s)), np.append(starts_s, sound.audio.duration_s)
+    wide = closes_s - opens_s >= _SHORTEST_S
+    found: list[tuple[float, float]] = []
+    for channel in dict.fromkeys(channels) if wide.any() else ():
+        heard = [word for (_, words), own in zip(spoken, channels, strict=True) if own == channel for word in words]
+        found += [
+            (start_s, end_s)
+            for start_s, end_s in _speech_in(sound.frames(channel), heard, opens_s[wide], closes_s[wide])
+            if not any(start_s < last_s and first_s < end_s for first_s, last_s in found)
+        ]
+    if found:
+        places = [f"from {start_s:.1f} to {end_s:.1f} s" for start_s, end_s in sorted(found)]
+        message = (
+            f"{sound.audio.path}: {sum(end_s - start_s for start_s, end_s in found):,.1f} s of what sounds like speech "
+            f"has no timed words ({some(places)}), and so no rows. If it belongs in the table, complete the "
+            "transcript or the alignment."
+        )
+        problems.append(Problem("speech with no words", message, items=tuple(places)))
+
+
+def is_silence(token: str) -> bool:
+    return _classify(token)[0].name in ("SILENCE", "BARE_SILENCE", "MARKS")
+
+
+def _leaves_room(words: list[Word], duration_s: float) -> bool:
+    """Whether a gap could be wide enough. It spares most clips the full search."""
+    done_s = 0.0
+    for word in words:
+        if word.start_s - done_s >= _SHORTEST_S:
+            return True
+        if word.end_s > done_s:
+            done_s = word.end_s
+    return duration_s - done_s >= _SHORTEST_S
+
+
+def _speech_in(
+    frames: features.Frames, words: list[Word], opens_s: np.ndarray, closes_s: np.ndarray
+) -> list[tuple[float, float]]:
+    """The long stretches of speech in these gaps."""
+    starts_s, ends_s = features.find_segments(frames)
+    loud = features.pool_words(frames, starts_s, ends_s)[:, _PEAK] > speech_level_db(frames, words) + _FAINTEST_DB
+    starts_s, ends_s = starts_s[loud], ends_s[loud]
+    found = []
+    for first, stop in np.searchsorted((starts_s + ends_s) / 2, np.transpose([opens_s, closes_s])).tolist():
+        own_s = np.transpose([starts_s[first:stop], ends_s[first:stop]])
+        for run_s in np.split(own_s, np.flatnonzero(own_s[1:, 0] - own_s[:-1, 1] > _LONGEST_PAUSE_S) + 1):
+            if np.diff(run_s).sum() >= _LEAST_SPEECH_S and np.ptp(run_s) >= _SHORTEST_S:
+                found.append((float(run_s[0, 0]), float(run_s[-1, 1])))
+    return found
