@@ -1,6 +1,7 @@
 """From samples to frames, a chunk at a time, so that memory for samples does not grow with a recording's length."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,22 +33,36 @@ def track_pitch(samples: ArrayLike, sample_rate: float) -> Pitch:
 
 
 def analyse(
-    blocks: Iterable[ArrayLike] | Callable[[], Iterable[ArrayLike]], sample_rate: float, *, pitch: str = "native"
+    blocks: ArrayLike | Iterable[ArrayLike] | Callable[[], Iterable[ArrayLike]],
+    sample_rate: float,
+    *,
+    pitch: str = "native",
 ) -> Frames:
-    """Every frame track of a mono signal, given as consecutive blocks of any sizes, with full scale at 1.
+    """Every frame track of a mono signal, with full scale at 1.
+
+    It is one array, tensor or list of samples, or else consecutive blocks of any sizes.
 
     `pitch="praat"` and `"world"` go over the signal more than once. They hold all of it, unless `blocks` is a function
     that gives the blocks anew, such as `Audio.blocks`.
     """
     if pitch not in PITCH_TRACKERS:
         raise unknown_choice("pitch tracker", pitch, PITCH_TRACKERS)
-    if isinstance(blocks, np.ndarray):
-        blocks = [blocks]
+    given: Any = [blocks] if _is_one_signal(blocks) else blocks
     if pitch == "native":
-        return _measure(blocks() if callable(blocks) else blocks, sample_rate, rows=TRACKS)
-    read = blocks if callable(blocks) else list(blocks).copy
+        return _measure(given() if callable(given) else given, sample_rate, rows=TRACKS)
+    read = given if callable(given) else list(given).copy
     f0_hz = reference_f0(pitch, lambda: map(_as_samples, read()), _as_rate(sample_rate))
     return _measure(read(), sample_rate, rows=TRACKS, f0_hz=f0_hz)
+
+
+def _is_one_signal(given: object) -> bool:
+    """Whether this is an array, a tensor or a list of samples, and not a series of blocks."""
+    if isinstance(given, Sequence) and len(given):
+        if isinstance(given[0], list | tuple):
+            # Lists of one length are an array's rows, which may be channels.
+            return len(set(map(len, given))) == 1
+        return np.ndim(given[0]) == 0
+    return hasattr(given, "__array__")
 
 
 def _as_rate(sample_rate: float) -> int:
@@ -60,7 +75,8 @@ def _as_rate(sample_rate: float) -> int:
 
 
 def _as_samples(block: ArrayLike) -> np.ndarray:
-    samples = np.asarray(block)
+    # A tensor may be on a GPU, or carry gradients.
+    samples = np.asarray(block.detach().cpu() if hasattr(block, "detach") else block)  # type: ignore[union-attr]
     if samples.ndim == 2 and 1 in samples.shape:
         samples = samples.ravel()
     if samples.ndim != 1 or samples.dtype.kind not in "fi":

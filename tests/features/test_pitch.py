@@ -234,3 +234,16 @@ def test_a_reference_tracker_gives_in_windows_what_it_gives_the_whole(name, data
     whole = REFERENCE_TRACKERS[name](samples, 11025, len(found))
     assert np.isfinite(whole).mean() > 0.3
     assert np.isclose(found, whole, rtol=0.001, equal_nan=True).mean() >= 0.999
+
+
+@pytest.mark.parametrize("form", ["list", "tensor"])
+def test_lists_and_tensors_are_read_as_arrays_are(form):
+    def convert(array):
+        return array.tolist() if form == "list" else pytest.importorskip("torch").tensor(array, requires_grad=True)
+
+    samples = vowel(200)
+    for shaped in (samples, samples[None], samples[:, None]):
+        np.testing.assert_array_equal(analyse(convert(shaped), RATE).tracks, analyse(samples, RATE).tracks)
+    for stereo in (np.stack([samples, samples]), np.column_stack([samples, samples])):
+        with pytest.raises(ProsodyError, match="one channel"):
+            analyse(convert(stereo), RATE)
