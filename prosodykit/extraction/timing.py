@@ -10,7 +10,6 @@ import numpy as np
 
 from prosodykit import features
 from prosodykit.corpus import align
-from prosodykit.corpus.audio import read_audio
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.saving import NOT_SAVED, file_for, save_textgrid
@@ -139,13 +138,9 @@ class _Timer:
         return channel_to_hear(self.recording, tracks, self.sound, self.settings)
 
     def _samples(self, phrase: Phrase) -> np.ndarray:
-        return read_audio(
-            self.sound.audio.path,
-            channel=self._channel([track for track, _ in phrase.turns]),
-            sample_rate=_ALIGNER_RATE,
-            start_s=max(phrase.start_s, 0.0),
-            end_s=phrase.end_s if phrase.end_s < self.sound.audio.duration_s else None,
-        )[0]
+        audio, channel = self.sound.audio, self._channel([track for track, _ in phrase.turns])
+        end_s = phrase.end_s if phrase.end_s < audio.duration_s else None
+        return audio.read(channel, _ALIGNER_RATE, max(phrase.start_s, 0.0), end_s)
 
     def _align(self, phrase: Phrase) -> str | None:
         """Time the words, or leave them untimed and say why they do not fit the audio."""

@@ -1,3 +1,4 @@
+import io
 import os
 import struct
 import sys
@@ -107,14 +108,104 @@ def test_resampling_keeps_the_signal(stereo):
     np.testing.assert_allclose(samples[100:-100], SWEEP[::2][100:-100], atol=1e-3)
 
 
-@pytest.mark.parametrize("size", [0xFFFFFFFF, 0x7FFFF000])
-def test_a_wav_written_to_a_pipe_is_whole(tmp_path, size):
-    path = tmp_path / "piped.wav"
-    soundfile.write(path, SWEEP, RATE)
-    content = bytearray(path.read_bytes())
-    content[4:8] = content[40:44] = struct.pack("<I", size)
-    path.write_bytes(content)
-    assert len(read_audio(path)[0]) == len(SWEEP)
+def encoded(samples, kind, subtype=None, rate=RATE):
+    file = io.BytesIO()
+    soundfile.write(file, samples, rate, subtype, format=kind)
+    return file.getvalue()
+
+
+def with_size(wav, size):
+    content, at = bytearray(wav), wav.index(b"data") + 4
+    content[4:8], content[at : at + 4] = struct.pack("<I", min(size + at - 4, 2**32 - 1)), struct.pack("<I", size)
+    return content
+
+
+def without_count(mp3):
+    return mp3[mp3.index(mp3[:2], mp3.index(b"Xing") + 150) :]
+
+
+@pytest.mark.parametrize("size", [0xFFFFFFFF, 0x7FFFF000, 2_000_000_000, 0x3FFFFFFF, 0, 48_000])
+@pytest.mark.parametrize(
+    ("kind", "subtype"), [("WAV", "PCM_16"), ("WAVEX", "PCM_24"), ("WAV", "FLOAT"), ("WAV", "ULAW")]
+)
+def test_a_wav_whose_size_was_never_filled_in_is_whole(tmp_path, size, kind, subtype):
+    (tmp_path / "a.wav").write_bytes(with_size(encoded(SWEEP, kind, subtype), size))
+    np.testing.assert_allclose(read_audio(tmp_path / "a.wav")[0], SWEEP, atol=0.03)
+    np.testing.assert_allclose(read_audio(tmp_path / "a.wav", start_s=9)[0], SWEEP[9 * RATE :], atol=0.03)
+
+
+@given(st.integers(0, 9 * RATE), st.sampled_from(["PCM_16", "PCM_U8"]))
+def test_a_wav_is_whole_wherever_its_header_went_stale(tmp_path_factory, frames, subtype):
+    path = tmp_path_factory.getbasetemp() / "stale.wav"
+    path.write_bytes(with_size(encoded(SWEEP, "WAV", subtype), frames * (1 + (subtype == "PCM_16"))))
+    with open_audio(path) as audio:
+        assert audio.duration_s == 10
+
+
+@pytest.mark.parametrize("after", [b"LIST\0\x20\0\0", b"id3 \0\x20\0\0", b"ID3\3\0\0\0\0"])
+def test_a_large_tag_after_a_wavs_sound_is_not_sound(tmp_path, after):
+    (tmp_path / "a.wav").write_bytes(encoded(SWEEP, "WAV") + after + b"\x7f" * 0x2000)
+    assert len(read_audio(tmp_path / "a.wav")[0]) == len(SWEEP)
+
+
+def test_a_wav_cut_short_says_how_much_is_lost(tmp_path):
+    (tmp_path / "a.wav").write_bytes(encoded(SWEEP, "WAV")[: -8 * RATE])
+    with pytest.raises(ProsodyError, match=r"4\.00 s of it is lost"):
+        open_audio(tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize(
+    ("kind", "subtype", "between"),
+    [
+        ("MP3", None, b""),
+        ("MP3", None, b"TAG" + bytes(125) + b"ID3\3\0\0\0\0\x10\0" + b"\xff\xfb\x90\0" * 512),
+        ("OGG", "VORBIS", b""),
+        ("OGG", "OPUS", b""),
+        ("WAV", "PCM_16", b""),
+    ],
+    ids=["mp3", "tagged mp3", "vorbis", "opus", "wav"],
+)
+def test_files_joined_end_to_end_give_all_their_sound(tmp_path, kind, subtype, between):
+    path, parts = tmp_path / f"a.{kind.lower()}", np.split(SWEEP, [2 * RATE, 7 * RATE])
+    path.write_bytes(between.join(encoded(part, kind, subtype) for part in parts))
+    samples = read_audio(path)[0]
+    assert len(samples) == len(SWEEP)
+    assert np.corrcoef(samples, SWEEP)[0, 1] > 0.99
+    np.testing.assert_allclose(read_audio(path, start_s=6.5, end_s=8)[0], samples[104_000:128_000], atol=0.05)
+
+
+@pytest.mark.parametrize("counted", [(True, False), (False, True), (False, False)])
+@pytest.mark.parametrize("rate", [RATE, 2 * RATE])
+def test_joined_mp3s_need_not_state_their_lengths(tmp_path, counted, rate):
+    parts = [encoded(SWEEP, "MP3"), encoded(SWEEP, "MP3", rate=rate)]
+    bare = [part if keeps else without_count(part) for part, keeps in zip(parts, counted, strict=True)]
+    (tmp_path / "a.mp3").write_bytes(b"".join(bare))
+    samples, found_rate = read_audio(tmp_path / "a.mp3")
+    assert len(samples) / found_rate == pytest.approx(10 + 10 * RATE / rate, abs=0.25)
+    assert samples[-rate:].std() == pytest.approx(SWEEP.std(), rel=0.1)
+
+
+def test_joined_files_may_differ_in_rate_and_channels(tmp_path):
+    first, second = SWEEP[: 4 * RATE : 2], np.outer(SWEEP[4 * RATE :], [1, 0])
+    (tmp_path / "a.ogg").write_bytes(encoded(first, "OGG", rate=RATE // 2) + encoded(second, "OGG"))
+    left, right = (read_audio(tmp_path / "a.ogg", channel=channel)[0] for channel in (0, 1))
+    assert np.corrcoef(left, SWEEP)[0, 1] > 0.99
+    assert np.corrcoef(right, SWEEP * (TIMES < 4))[0, 1] > 0.99
+
+
+def test_a_joined_file_that_cannot_be_decoded_is_reported_with_its_length(tmp_path):
+    ogg = encoded(SWEEP, "OGG")
+    (tmp_path / "a.ogg").write_bytes(ogg + ogg.replace(b"vorbis", b"xxxxxx"))
+    with pytest.raises(ProsodyError, match=r"about 10\.0 s, after 10\.00 s"):
+        open_audio(tmp_path / "a.ogg")
+
+
+@pytest.mark.parametrize("coding", ["ulaw,embedded-shorten-v2.00", "pcm,embedded-wavpack-1.0"])
+def test_a_sphere_coding_that_is_not_read_is_named_with_its_remedy(tmp_path, coding):
+    fields = f"channel_count -i 1\nsample_rate -i 8000\nsample_n_bytes -i 1\nsample_coding -s{len(coding)} {coding}"
+    (tmp_path / "a.sph").write_bytes(f"NIST_1A\n   1024\n{fields}\nend_head\n".encode().ljust(2000))
+    with pytest.raises(ProsodyError, match=rf"a\.sph.*'{coding}'.*sph2pipe"):
+        open_audio(tmp_path / "a.sph")
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3])

@@ -4,13 +4,16 @@ A file is known by its content, not its name. libsndfile reads what it can, and 
 Channels count from 0.
 """
 
+import re
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from prosodykit.corpus.audio.base import UNKNOWN_FRAMES, Audio, first_bytes, not_audio
+from prosodykit.corpus.audio.base import Audio, first_bytes, not_audio
 from prosodykit.corpus.audio.ffmpeg import FfmpegAudio
+from prosodykit.corpus.audio.joined import JoinedAudio
+from prosodykit.corpus.audio.pieces import find_pieces
 from prosodykit.corpus.audio.sndfile import SndfileAudio
 from prosodykit.corpus.audio.wav import plain_wav
 from prosodykit.errors import ProsodyError
@@ -27,6 +30,7 @@ AUDIO_SUFFIXES = FFMPEG_SUFFIXES | {
     *(".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist"),
     *(".oga", ".ogg", ".opus", ".rf64", ".sph", ".w64", ".wav"),
 }
+_SPHERE_CODING = re.compile(rb"\nsample_coding -s\d+ ([\w-]+,[\w.-]+)")
 
 
 def is_plain(path: str | Path) -> bool:
@@ -41,14 +45,20 @@ def open_audio(path: str | Path) -> Audio:
     """Open a recording, or say what is wrong with it."""
     if audio := plain_wav(path):
         return audio
+    head = first_bytes(path)
+    pieces = find_pieces(path, head)
     try:
-        audio = SndfileAudio(path)
+        audio = JoinedAudio(path, pieces) if len(pieces) > 1 else SndfileAudio(path, *pieces)
     except soundfile.LibsndfileError as error:
-        head = first_bytes(path)
         if not head:
             raise ProsodyError(f"{path} is empty (0 bytes). Copy or export it again.") from error
         if head.startswith(b"version https://git-lfs"):
             raise ProsodyError(f"{path} is a Git LFS pointer, not the audio. Run: git lfs pull") from error
+        if (coding := _SPHERE_CODING.search(head)) and not coding[1].startswith(b"pcm,embedded-shorten"):
+            raise ProsodyError(
+                f"{path} is SPHERE audio in the coding '{coding[1].decode()}', which is not read. "
+                "Convert it with LDC's sph2pipe: sph2pipe -p -f wav IN.sph OUT.wav"
+            ) from error
         # MP4, WebM (browsers record it, whatever name they are given) and shorten-compressed SPHERE.
         container = head[4:8] == b"ftyp" or head.startswith(b"\x1aE\xdf\xa3") or b"embedded-shorten" in head
         if not container and Path(path).suffix.lower() not in FFMPEG_SUFFIXES:
@@ -72,16 +82,4 @@ def read_audio(
     if not (start_s >= 0 and (end_s is None or end_s >= start_s)):
         raise ProsodyError(f"{path}: {start_s} to {end_s} s is no span of time. Give 0 <= start <= end.")
     with open_audio(path) as audio:
-        rate = audio.sample_rate
-        left = UNKNOWN_FRAMES if end_s is None else round(end_s * rate) - round(start_s * rate)
-        parts = [np.empty(0, np.float32)]
-        for block in audio.blocks(channel, start_s=start_s):
-            parts.append(block[:left])
-            if (left := left - len(block)) <= 0:
-                break
-    samples = np.concatenate(parts)
-    if sample_rate is None or sample_rate == rate:
-        return samples, rate
-    import soxr
-
-    return soxr.resample(samples, rate, sample_rate), sample_rate
+        return audio.read(channel, sample_rate, start_s, end_s), sample_rate or audio.sample_rate

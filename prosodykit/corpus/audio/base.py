@@ -32,9 +32,25 @@ class Audio(ABC):
         for block in self._decode(round(start_s * self.sample_rate)):
             yield self._mono(block, channel)
 
-    def all_channels(self) -> Iterator[np.ndarray]:
+    def all_channels(self, *, start_s: float = 0.0) -> Iterator[np.ndarray]:
         """Consecutive blocks of (frames, channels) as they are stored: int16, or float32."""
-        return self._decode(0)
+        return self._decode(round(start_s * self.sample_rate))
+
+    def read(self, channel: int | None, sample_rate: int | None, start_s: float, end_s: float | None) -> np.ndarray:
+        """Mono samples from `start_s` to `end_s` (or the end, if that comes first), at any `sample_rate` given."""
+        rate = self.sample_rate
+        left = UNKNOWN_FRAMES if end_s is None else round(end_s * rate) - round(start_s * rate)
+        parts = [np.empty(0, np.float32)]
+        for block in self.blocks(channel, start_s=start_s):
+            parts.append(block[:left])
+            if (left := left - len(block)) <= 0:
+                break
+        samples = np.concatenate(parts)
+        if sample_rate is None or sample_rate == rate:
+            return samples
+        import soxr
+
+        return soxr.resample(samples, rate, sample_rate)
 
     def _mono(self, block: np.ndarray, channel: int | None) -> np.ndarray:
         chosen = range(self.channels) if channel is None else [channel]

@@ -24,6 +24,8 @@ class FfmpegAudio(Audio):
                 if not container.streams.audio:
                     raise ProsodyError(f"{path} has no sound track. Give a recording that has one.")
                 stream = container.streams.audio[0]
+                if stream.codec_context is None:
+                    raise not_audio(path, "FFmpeg has no decoder for its sound track")
                 self.sample_rate, self.channels = stream.rate, stream.channels
                 # Raw AAC has no stated length, only a guess from its bit rate.
                 stated = stream.duration and container.format.name != "aac"

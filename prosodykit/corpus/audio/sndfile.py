@@ -1,6 +1,5 @@
 """Decoding through libsndfile."""
 
-import io
 import os
 import re
 from collections.abc import Iterator
@@ -11,11 +10,13 @@ import numpy as np
 import soundfile
 
 from prosodykit.corpus.audio.base import BLOCK_FRAMES, LENGTH_SLACK_S, UNKNOWN_FRAMES, Audio, first_bytes
+from prosodykit.corpus.audio.pieces import Piece, PieceFile, id3_bytes, is_placeholder
 
 # In the log of WAV, AIFF, AU, Wave64 and RF64.
 _SHORT_DATA = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
-# A program that writes to a pipe cannot go back to fill in the size, and leaves one of about 2 or 4 GB.
-_UNKNOWN_SIZES = (range(0x7F000000, 0x80000100), range(0xFFFFFF00, 0x100000000))
+# libsndfile guesses the length of an MP3 that states none from the file's size and first bit rate, and stops there
+# even if sound remains. So it is shown a size this many times the true one, which no bit rate can exceed.
+_UNBOUNDED = 40
 
 
 class _ForwardFile(soundfile.SoundFile):
@@ -25,43 +26,35 @@ class _ForwardFile(soundfile.SoundFile):
         return False
 
 
-class _Endless(io.FileIO):
-    """For an MP3 that states no length. libsndfile guesses one from the file's size and first bit rate, and stops
-    there even if sound remains, so the size that it sees is one that no bit rate can exceed."""
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        position = super().seek(offset, whence)
-        return super().seek(40 * position) if (offset, whence) == (0, os.SEEK_END) else position
-
-
-def _states_length(mp3: str | Path) -> bool:
-    head = first_bytes(mp3)
-    if head.startswith(b"ID3"):
-        head = first_bytes(mp3, 10 + sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1])))
+def _states_length(mp3: str | Path, start: int) -> bool:
+    head = first_bytes(mp3, start + id3_bytes(first_bytes(mp3, start)))
     return b"Xing" in head or b"Info" in head
 
 
 class SndfileAudio(Audio):
-    def __init__(self, path: str | Path) -> None:
-        self.path = path
+    def __init__(self, path: str | Path, piece: Piece | None = None) -> None:
+        self.path, self._piece = path, piece
         self._unbounded = False
-        self._resources = ExitStack()
-        self._file = self._open()
+        with ExitStack() as resources:
+            self._file = self._open(resources)
+            self._resources = resources.pop_all()
         self._fresh = True
         self.sample_rate, self.channels = self._file.samplerate, self._file.channels
         self.duration_s = self._file.frames / self.sample_rate
         if detail := self._missing_end():
             self.close()
             raise self._cut_short(detail)
-        self._unbounded = self._file.format == "MP3" and not _states_length(path)
+        self._unbounded = self._file.format == "MP3" and not _states_length(path, piece.start if piece else 0)
         if self._unbounded or self._file.frames >= UNKNOWN_FRAMES:
             self.close()
             self.duration_s = 0.0
             self.duration_s = sum(len(block) for block in self._decode(0)) / self.sample_rate
 
-    def _open(self) -> soundfile.SoundFile:
-        if self._unbounded:
-            return _ForwardFile(self._resources.enter_context(_Endless(self.path)))
+    def _open(self, resources: ExitStack) -> soundfile.SoundFile:
+        if self._piece or self._unbounded:
+            piece = self._piece or Piece(0, Path(self.path).stat().st_size)
+            size = (piece.stop - piece.start) * (_UNBOUNDED if self._unbounded else 1)
+            return _ForwardFile(resources.enter_context(PieceFile(self.path, piece, size)))
         # As bytes, a name that is not valid in the file system's encoding still opens.
         return _ForwardFile(str(self.path) if os.name == "nt" else os.fsencode(self.path))
 
@@ -70,8 +63,9 @@ class SndfileAudio(Audio):
         log = self._file.extra_info
         if "(should be" in log and (sizes := _SHORT_DATA.search(log)):
             stated, found = int(sizes[1]), int(sizes[2])
-            if stated > found + 8 and not any(stated in unknown for unknown in _UNKNOWN_SIZES):
-                return f"its header promises {stated} bytes of sound, and it holds {found}"
+            if stated > found + 8 and not is_placeholder(stated, found):
+                lost = f"{self.duration_s * (stated - found) / found:,.2f} s" if found else "all"
+                return f"its header promises {stated} bytes of sound, and it holds {found}, so {lost} of it is lost"
         kind = self._file.format
         if kind == "NIST":
             count = re.search(rb"sample_count -i (\d+)", first_bytes(self.path))
@@ -82,7 +76,8 @@ class SndfileAudio(Audio):
         return None
 
     def _decode(self, start: int) -> Iterator[np.ndarray]:
-        file = self._file if self._fresh else self._open()
+        resources = ExitStack()
+        file = self._file if self._fresh else self._open(resources)
         self._fresh = False
         # libsndfile's own conversion to float takes three times as long as reading.
         dtype = np.int16 if file.subtype in ("PCM_16", "ULAW", "ALAW") else np.float32
@@ -105,6 +100,7 @@ class SndfileAudio(Audio):
             raise self._cut_short(f"decoding fails after {position / self.sample_rate:.2f} s ({reason})") from error
         finally:
             file.close()
+            resources.close()
 
     def close(self) -> None:
         self._file.close()

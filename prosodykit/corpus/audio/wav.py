@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from prosodykit.corpus.audio.base import BLOCK_FRAMES, Audio
+from prosodykit.corpus.audio.pieces import WAV_TRAILER_BYTES
 
 # A WAV file's first 44 bytes: the RIFF header, the format chunk, and the next chunk's name and size.
 _WAV_HEADER = struct.Struct("<4s4x8sIHHI4xHH4sI")
@@ -29,7 +30,8 @@ class _PlainWav(Audio):
             name, size = struct.unpack("<4sI", file.read(8).ljust(8))
         if not (
             (*form, bits, name) == (b"RIFF", b"WAVEfmt ", 16, 1, 16, b"data")
-            and 0 < self._frame_bytes == 2 * self.channels <= size <= file.seek(0, os.SEEK_END) - self._offset
+            and 0 < self._frame_bytes == 2 * self.channels <= size
+            and 0 <= file.seek(0, os.SEEK_END) - self._offset - size <= WAV_TRAILER_BYTES
             and self.sample_rate
         ):
             raise ValueError
