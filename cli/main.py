@@ -1,5 +1,7 @@
 """The command group. Subcommands import the library only when they run, which keeps `--help` quick."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -17,6 +19,12 @@ from prosodykit_cli.style import style
 
 
 class _Group(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # A letter that the output's code page lacks is spelled out, as Python does on standard error.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -77,9 +77,12 @@ def style(
     given = {name: value for name, value in options.items() if value not in (None, ())}
     with terminal_progress() as progress:
         result = analyse_style(table, progress=progress, **given)
-    print_style(result)
-    if assignments:
-        result.save_assignments(assignments)
-    save_result(result, json_path, report, figures)
-    if listen:
-        save_examples(result, listen)
+    # A result that cannot be saved is still shown.
+    try:
+        save_result(result, json_path, report, figures)
+        if assignments:
+            result.save_assignments(assignments)
+        if listen:
+            save_examples(result, listen)
+    finally:
+        print_style(result)

@@ -70,7 +70,7 @@ def cached_bytes(entry: Path, make: Callable[[], bytes]) -> bytes:
         if stored[:8] == _checksum(stored[8:]):
             return stored[8:]
     content = make()
-    with atomic(entry) as draft:
+    with atomic(entry, through_link=False) as draft:
         draft.write_bytes(_checksum(content) + content)
     return content
 

@@ -4,6 +4,7 @@ import errno
 import glob
 import json
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,28 @@ def hidden_beside(path: Path, ending: str) -> Path:
     # File systems limit a name to 255 bytes.
     name = os.fsencode(path.name)[:200].decode(errors="ignore")
     return path.with_name(f".{name}.{ending}")
+
+
+def _target(path: Path) -> Path:
+    """The file that a link leads to, whether or not it exists yet."""
+    if not path.is_symlink():
+        return path
+    # Path.resolve raises another kind of error on a loop of links.
+    target = Path(os.path.realpath(path))
+    if target.is_symlink():
+        raise unwritable(path, OSError("it is a loop of links"))
+    return target
+
+
+def keep_permissions(earlier: Path, draft: Path, *, adding: int = 0) -> None:
+    """Give `draft` the mode and owners of what it will replace, as far as this user and the file system allow."""
+    with suppress(OSError):
+        kept = earlier.stat()
+        if sys.platform != "win32":
+            for owners in ((-1, kept.st_gid), (kept.st_uid, -1)):
+                with suppress(OSError):
+                    os.chown(draft, *owners)
+        draft.chmod(stat.S_IMODE(kept.st_mode) | adding)
 
 
 def _draft_beside(path: Path) -> Path:
@@ -44,7 +67,7 @@ def check_writable(path: Path) -> None:
         if path.exists() and not path.is_file():
             kind = "a folder" if path.is_dir() else "a device or pipe"
             raise ProsodyError(f"{path} is {kind}. Give the name of a file to write.")
-        draft = _draft_beside(path)
+        draft = _draft_beside(_target(path))
         draft.touch()
         draft.unlink()
     except OSError as error:
@@ -52,12 +75,22 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write. It replaces `path` only if the block succeeds."""
-    draft = _draft_beside(path)
+def atomic(path: Path, *, through_link: bool = True) -> Iterator[Path]:
+    """Yield a hidden path to write. It replaces `path`, and takes its permissions, only if the block succeeds.
+
+    A link is written through. Say otherwise for a file that the user did not name, where a link may have been planted.
+    """
+    target = _target(path) if through_link else path
+    draft = _draft_beside(target)
     try:
+        if replacing := target.is_file() and not target.is_symlink():
+            # What was private stays so while it is written.
+            draft.touch(0o600)
+            keep_permissions(target, draft, adding=0o600)
         yield draft
-        draft.replace(path)
+        if replacing:
+            keep_permissions(target, draft)
+        draft.replace(target)
     except OSError as error:
         raise unwritable(path, error) from error
     finally:
@@ -75,6 +108,7 @@ def remove_drafts(path: Path) -> None:
     if path.is_dir():
         drafts = path.rglob(f".*.{_DRAFT_ENDING}")
     else:
+        path = _target(path)
         drafts = path.parent.glob(glob.escape(hidden_beside(path, "").name) + _DRAFT_ENDING)
     for draft in drafts:
         with suppress(OSError):

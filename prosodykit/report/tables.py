@@ -29,13 +29,18 @@ def print_blocks(*blocks: Grid | str) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     # A narrow terminal may wrap a row, but must never cut a number short.
     console.width = max(console.width, 110)
+
+    def shown(text: str) -> str:
+        # Output that goes to a file or a pipe on Windows has a code page, with few letters.
+        return printable(text).encode(console.encoding, "backslashreplace").decode(console.encoding)
+
     for block in blocks:
         if isinstance(block, str):
-            console.print(printable(block), soft_wrap=True)
+            console.print(shown(block), soft_wrap=True)
             continue
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for index, header in enumerate(block.headers):
-            table.add_column(printable(header), justify="left" if index < block.left else "right", overflow="fold")
+            table.add_column(shown(header), justify="left" if index < block.left else "right", overflow="fold")
         for row in block.rows:
-            table.add_row(*map(printable, row))
+            table.add_row(*map(shown, row))
         console.print(table)

@@ -95,3 +95,17 @@ def test_real_emotion_is_in_the_prosody_space(data):
     assert emotion.f1_interval[0] > 0.45 > 2 * emotion.chance_f1
     assert speaker.f1_interval[0] > 0.45
     assert emotion.ari > 0.1
+
+
+def test_a_result_is_saved_before_it_is_printed(tmp_path, monkeypatch):
+    def close_the_pipe(result):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("prosodykit.report.style.print_style", close_the_pipe)
+    style("--text-model none --group video --json s.json")
+    assert json.loads((tmp_path / "s.json").read_text("utf-8"))["results"]
+
+
+def test_it_prints_in_a_windows_code_page():
+    run = CliRunner(charset="cp1252").invoke(main, "style --text-model none --group video")
+    assert (run.exit_code, "Length left (\\u03b7²)" in run.stdout) == (0, True)
