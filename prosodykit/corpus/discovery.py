@@ -1,37 +1,28 @@
-"""From a folder, or one file, to its recordings. Only files that cover many recordings are read here."""
+"""From the inputs to their recordings. Only files that cover many recordings are read here."""
 
 import os
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from prosodykit.corpus.audio import AUDIO_SUFFIXES
+from prosodykit.corpus.collecting import add_collections
 from prosodykit.corpus.exports import is_output
 from prosodykit.corpus.formats import lists
-from prosodykit.corpus.formats.sheets import SHEET_SUFFIXES
+from prosodykit.corpus.formats.audio_tables import Store
+from prosodykit.corpus.formats.sheets import Sheet, read_sheet
 from prosodykit.corpus.gathering import Gathered
+from prosodykit.corpus.inputs import LIST_ROLES, Inputs, role_of
 from prosodykit.corpus.keys import Keys
-from prosodykit.corpus.labels import join_labels
+from prosodykit.corpus.labels import SPEAKER, join_labels
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Labels, Recording
-from prosodykit.corpus.scan import (
-    ALIGNMENT_SUFFIXES,
-    EITHER_SUFFIXES,
-    TREE_SUFFIXES,
-    File,
-    fold,
-    scan_around,
-    scan_folder,
-    split_name,
-)
+from prosodykit.corpus.scan import File
 from prosodykit.corpus.speakers import compile_pattern, guess_speakers, name_speakers
+from prosodykit.corpus.unread import unread_problems
 from prosodykit.errors import ProsodyError
 
-# The last two are MSP-Podcast's and MUStARD's.
-_LABEL_STEMS = ("labels", "metadata", "labels_consensus", "sarcasm_data")
-_COMPANIONS = {*ALIGNMENT_SUFFIXES, *EITHER_SUFFIXES, *TREE_SUFFIXES}
-_UNREAD_SUFFIXES = (".srt", ".vtt", ".stm", ".trs", ".cha", ".exb", ".par", ".mlf", ".words", ".wdseg", ".docx")
-_PHONE_FOLDER = re.compile(r"(^|/)phon(e|eme)s?(/|$)", re.IGNORECASE)
+_KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk")
+_Roles = dict[str | None, list[File]]
 
 
 @dataclass(slots=True)
@@ -41,127 +32,92 @@ class Corpus:
     speaker_labels: dict[str, Labels] = field(default_factory=dict)
 
 
-def list_files(corpus: Path) -> tuple[list[File], list[Problem]]:
-    """The files of a folder, or those that go with a single file."""
-    try:
-        if corpus.is_dir():
-            return scan_folder(corpus)
-        if not corpus.exists():
-            raise ProsodyError(f"{corpus} does not exist. Give a folder of recordings, or one file.")
-    except OSError as error:
-        raise ProsodyError(f"{corpus} cannot be read: {error.strerror}. Check the path and its permissions.") from error
-    given = File(str(corpus), "", *split_name(corpus.name))
-    role = _role(given)
-    if role not in ("audio", "companion", "table"):
-        raise ProsodyError(f"{corpus} is not audio, an alignment or a table of timed words. Give one, or their folder.")
-
-    def belongs(file: File) -> bool:
-        if file.path == given.path:
-            return False
-        if _role(file) in ("labels", "transcripts", "trees"):
-            return True
-        if role == "table":
-            return _role(file) == "audio" or file.suffix in TREE_SUFFIXES
-        rival = file.suffix in (AUDIO_SUFFIXES if role == "audio" else ALIGNMENT_SUFFIXES)
-        return fold(file.stem) == fold(given.stem) and not rival and (role == "audio" or _role(file) != "table")
-
-    return [given, *filter(belongs, scan_around(corpus))], []
-
-
-def _role(file: File) -> str | None:
-    if file.suffix in AUDIO_SUFFIXES:
-        return "audio"
-    stem = file.stem.lower()
-    if stem == "trees" and file.suffix in (".tsv", ".csv"):
-        return "trees"
-    if stem in _LABEL_STEMS and file.suffix in SHEET_SUFFIXES:
-        return "labels"
-    if lists.is_transcript_list(stem + file.suffix):
-        return "transcripts"
-    if file.suffix in _COMPANIONS:
-        return None if file.suffix in (".lab", ".txt") and _PHONE_FOLDER.search(file.folder) else "companion"
-    if file.suffix == ".ctm":
-        return None if re.search(r"(^|[\W_])phones?$", stem) or _PHONE_FOLDER.search(file.folder) else "table"
-    # LibriTTS repeats its transcripts in these.
-    return "table" if file.suffix in SHEET_SUFFIXES and not stem.endswith((".trans", ".book")) else None
+def find_recordings(
+    inputs: Inputs,
+    store: Store,
+    *,
+    labels: Path | Sheet | None = None,
+    speaker: str | None = None,
+    out: Path | None = None,
+) -> Corpus:
+    """Pair the files, and join the lists of transcripts, speakers, trees and labels. `out` is this run's table."""
+    pattern = compile_pattern(speaker) if speaker is not None else None
+    partial = bool(inputs.chosen)
+    roles, exported = _sort_files(inputs, labels if isinstance(labels, Path) else None, out)
+    gathered = Gathered(roles.get("audio", []))
+    add_collections(gathered, roles.get("table", []), inputs, store)
+    gathered.add_companions(roles.get("companion", []), lone_file=partial)
+    gathered.finish(inputs.nearby)
+    found = Corpus(gathered.recordings, gathered.problems)
+    remedy = "To take labels from one, keep only its column utterance and your own."
+    found.problems += listed("unused file", exported, "Word tables that were not read as labels", remedy)
+    unread = roles.get(None, []) + gathered.unknown
+    if not found.recordings:
+        listing = [file.path for role in LIST_ROLES for file in roles.get(role, [])]
+        problems = unread_problems(unread, []) + found.problems + inputs.problems
+        problems += listed("unused file", listing, "Lists that have no recordings to go with", "Add their audio.")
+        causes = "".join(f"\n{problem.message}" for problem in problems[:5]) or " Check the path."
+        raise ProsodyError(f"{inputs.name} holds no audio, alignment or table of timed words that can be read.{causes}")
+    keys = Keys(found.recordings, gathered.index)
+    joined = _join_lists(roles, keys, found.speaker_labels, partial)
+    if isinstance(labels, Path):
+        joined += _join_sheet(str(labels), "", keys, found.speaker_labels)
+    elif labels is not None:
+        joined += join_labels("labels", labels, "", keys, found.speaker_labels)
+    # A list covers its whole corpus, and the user asked for some files of it.
+    found.problems += [problem for problem in joined if not (partial and problem.kind == "unmatched rows")]
+    guess_speakers(found.recordings, inputs.root, found.speaker_labels)
+    found.problems += unread_problems(unread, found.recordings)
+    if pattern:
+        found.problems += name_speakers(found.recordings, pattern)
+    found.problems += inputs.problems
+    found.recordings.sort(key=lambda recording: recording.name)
+    return found
 
 
 def _same(path: Path, file: File) -> bool:
     return os.path.realpath(path) == os.path.realpath(file.path)
 
 
-def find_recordings(
-    corpus: Path, files: list[File], *, labels: Path | None = None, speaker: str | None = None, out: Path | None = None
-) -> Corpus:
-    """Pair the `files` of `corpus`, and join its lists of transcripts, trees and labels. `out` is this run's table."""
-    pattern = compile_pattern(speaker) if speaker is not None else None
-    single = not corpus.is_dir()
-    roles: dict[str | None, list[File]] = {}
+def _sort_files(inputs: Inputs, labels: Path | None, out: Path | None) -> tuple[_Roles, list[str]]:
+    """The files by their roles, and the exported tables that were passed over though they are named as labels."""
+    roles: _Roles = {}
     exported = []
-    for file in files:
-        role = _role(file)
+    # One of a Kaldi folder's files stands for them all.
+    heads = [file for file in inputs.files if file.stem in _KALDI_FILES[:2] and not file.suffix]
+    kaldi = {file.folder: file for file in sorted(heads, key=lambda file: file.path in inputs.chosen)}
+    for file in inputs.files:
+        role = role_of(file)
         if labels is not None and file.path.endswith(labels.name) and _same(labels, file):
-            role = None
-        elif role in ("table", "labels", "trees") and is_output(file.path):
-            if single and file is files[0]:
+            continue
+        if not file.suffix and file.stem in _KALDI_FILES and kaldi.get(file.folder, file) is not file:
+            continue
+        if role in ("table", "labels", "trees") and is_output(file.path):
+            if file.path in inputs.chosen:
                 raise ProsodyError(f"{file.path} is already a word table. Give the corpus that it was made from.")
             # Someone may have added their labels to an exported table.
             if role == "labels" and file.suffix != ".parquet" and not (out and _same(out, file)):
                 exported.append(file.path)
-            role = None
+            continue
         roles.setdefault(role, []).append(file)
-    gathered = Gathered(roles.get("audio", []))
-    gathered.add_tables(roles.get("table", []), required=single and _role(files[0]) == "table")
-    if single and _role(files[0]) == "table":
-        gathered.keep_timed()
-    gathered.add_companions(roles.get("companion", []), lone_file=single)
-    found = Corpus(gathered.recordings, gathered.problems)
-    remedy = "To take labels from one, keep only its column utterance and your own."
-    found.problems += listed("unused file", exported, "Word tables that were not read as labels", remedy)
-    if not found.recordings:
-        causes = "".join(f"\n{problem.message}" for problem in found.problems[:5])
-        raise ProsodyError(
-            f"{corpus} holds no audio, alignment or table of timed words that can be read. Check the path.{causes}"
-        )
-    keys = Keys(found.recordings, gathered.index)
-    joined = _join_lists(roles, keys, found.speaker_labels, single)
-    if labels is not None:
-        joined += _join_sheet(str(labels), "", keys, found.speaker_labels)
-    # A list covers its whole corpus, and the user asked for one file of it.
-    found.problems += [problem for problem in joined if not (single and problem.kind == "unmatched rows")]
-    guess_speakers(found.recordings, corpus.parent if single else corpus, found.speaker_labels)
-    found.problems += _unread_annotations(roles.get(None, []), found.recordings)
-    if pattern:
-        found.problems += name_speakers(found.recordings, pattern)
-    found.recordings.sort(key=lambda recording: recording.name)
-    return found
+    return roles, exported
 
 
-def _unread_annotations(files: list[File], recordings: list[Recording]) -> list[Problem]:
-    """Files in formats that are not read matter only if some recording has nothing else."""
-    if all(recording.sources or recording.tracks or recording.text for recording in recordings):
-        return []
-    paths = [file.path for file in files if file.path.lower().endswith(_UNREAD_SUFFIXES)]
-    remedy = "To use their words, convert them to TextGrids, or to plain transcripts."
-    return listed("unused file", paths, "Annotations in a format that is not read", remedy)
-
-
-def _join_lists(
-    roles: dict[str | None, list[File]], keys: Keys, by_speaker: dict[str, Labels], single: bool
-) -> list[Problem]:
+def _join_lists(roles: _Roles, keys: Keys, by_speaker: dict[str, Labels], partial: bool) -> list[Problem]:
+    join: dict[str, Callable[[File], list[Problem]]] = {
+        "transcripts": lambda file: _join_texts(file.path, file.folder, lists.read_pairs(file.path), keys),
+        "speakers": lambda file: _join_speakers(file, keys),
+        "trees": lambda file: _join_trees(file, keys),
+        "labels": lambda file: _join_sheet(file.path, file.folder, keys, by_speaker),
+    }
     problems: list[Problem] = []
-    for role in ("transcripts", "trees", "labels"):
+    for role in LIST_ROLES:
         # A list in an inner folder overrides one above it, and labels.csv overrides metadata.csv.
         for file in sorted(roles.get(role, []), key=lambda file: (len(file.folder), file.stem.lower() == "labels")):
             try:
-                if role == "transcripts":
-                    problems += _join_texts(file.path, file.folder, lists.read_transcript_list(file.path), keys)
-                elif role == "trees":
-                    problems += _join_trees(file, keys)
-                else:
-                    problems += _join_sheet(file.path, file.folder, keys, by_speaker)
+                problems += join[role](file)
             except ProsodyError as error:
-                if file.stem.lower() == "labels" and not single:
+                if file.stem.lower() == "labels" and not partial:
                     raise
                 problems.append(Problem("unused file", f"{error} The file was not used."))
     return problems
@@ -170,7 +126,7 @@ def _join_lists(
 def _join_sheet(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels]) -> list[Problem]:
     piped = lists.read_ljspeech_metadata(path) if Path(path).name.lower() == "metadata.csv" else None
     if piped is None:
-        return join_labels(path, folder, keys, by_speaker)
+        return join_labels(path, read_sheet(path), folder, keys, by_speaker)
     pairs, unused = piped
     remedy = "To keep them, add a first line that names every column, such as file|speaker|text."
     return _join_texts(path, folder, pairs, keys) + listed(
@@ -179,14 +135,18 @@ def _join_sheet(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
 
 
 def _join_texts(path: str, folder: str, pairs: list[tuple[str, str]], keys: Keys) -> list[Problem]:
-    unmatched = []
-    for key, text in pairs:
-        found = keys.find(key, folder)
-        for recording, _ in found:
-            recording.text = text
-        if not found:
-            unmatched.append(key)
-    return listed("unmatched rows", unmatched, f"{path}: lines that name no recording", "Check their spelling.")
+    found, problems = keys.match(pairs, folder, f"{path}: lines that name no recording")
+    for (recording, _), text in found:
+        recording.text = text
+    return problems
+
+
+def _join_speakers(file: File, keys: Keys) -> list[Problem]:
+    pairs = lists.read_speaker_list(file.path)
+    found, problems = keys.match(pairs, file.folder, f"{file.path}: lines that name no recording")
+    for (recording, utterance), speaker in found:
+        recording.labels.setdefault(utterance, {})[SPEAKER] = speaker
+    return problems
 
 
 def _join_trees(file: File, keys: Keys) -> list[Problem]:
@@ -194,14 +154,8 @@ def _join_trees(file: File, keys: Keys) -> list[Problem]:
     trees: dict[str, list[str]] = {}
     for key, tree in pairs:
         trees.setdefault(key, []).append(tree)
-    unmatched = []
-    for key, own in trees.items():
-        found = keys.find(key, file.folder)
-        for recording, utterance in found:
-            recording.trees[utterance] = own
-        if not found:
-            unmatched.append(key)
-    return [
-        *listed("unmatched rows", unmatched, f"{file.path}: trees that name no utterance", "Check their spelling."),
-        *listed("unreadable tree", unread, f"{file.path}: lines with no tree", "Write a name, a tab and the tree."),
-    ]
+    found, problems = keys.match(trees.items(), file.folder, f"{file.path}: trees that name no utterance")
+    for (recording, utterance), own in found:
+        recording.trees[utterance] = own
+    remedy = "Write a name, a tab and the tree."
+    return problems + listed("unreadable tree", unread, f"{file.path}: lines with no tree", remedy)

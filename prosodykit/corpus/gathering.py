@@ -1,25 +1,25 @@
-"""Gathering files into recordings: audio first, then tables of timed words, then each recording's own files."""
+"""Gathering files into recordings: audio first, and last the files that hold one recording's words."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
-from prosodykit.corpus.audio import FFMPEG_SUFFIXES
-from prosodykit.corpus.formats.ctm import read_ctm
-from prosodykit.corpus.formats.sheets import read_sheet
-from prosodykit.corpus.formats.timed_words import lacking_columns, read_timed_words
+from prosodykit.corpus.audio import AUDIO_SUFFIXES, FFMPEG_SUFFIXES
+from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, EITHER_SUFFIXES, SUFFIXES, read_source
+from prosodykit.corpus.links import LINKS, is_copy, links_of, on_disk
 from prosodykit.corpus.pairing import Index
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.scan import ALIGNMENT_SUFFIXES, EITHER_SUFFIXES, TREE_SUFFIXES, File, place
-from prosodykit.corpus.sources import read_source
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.scan import TREE_SUFFIXES, File, place, split_name
+from prosodykit.corpus.unread import PAPERWORK
 from prosodykit.errors import ProsodyError
 
-_RANKS = {suffix: rank for rank, suffix in enumerate((*ALIGNMENT_SUFFIXES, *EITHER_SUFFIXES, *TREE_SUFFIXES))}
+_RANKS = {suffix: rank for rank, suffix in enumerate((*SUFFIXES, *TREE_SUFFIXES))}
 _LOSSLESS = (".wav", ".flac", ".sph", ".aiff", ".aif")
-_PAPERWORK = re.compile(
-    r"read_?me|licen[cs]e|(copying|notice|change(s|log)|citation|speakers|chapters|books|.*\.problems)$", re.I
-)
+
+
+def _preference(suffix: str) -> tuple[bool, ...]:
+    return suffix not in _LOSSLESS, suffix != ".wav", suffix in FFMPEG_SUFFIXES
 
 
 class Gathered:
@@ -27,94 +27,92 @@ class Gathered:
         self.recordings: list[Recording] = []
         self.problems: list[Problem] = []
         self.index = Index()
+        # The recordings that a manifest names.
+        self.wanted: set[int] = set()
+        # JSON that belongs to no recording.
+        self.unknown: list[File] = []
         self._has_audio = bool(audio)
-        spare = []
+        # Each copy that is left out, and the file that is read in its place.
+        self._copies: dict[str, str] = {}
+        self._numbers: dict[str | None, int] = {}
+        self._seen = 0
+        self._uses: Counter[str] = Counter()
         for files in _namesakes(audio):
             if len(files) == 1:
-                self._add(Recording(files[0].name, files[0].path, files[0].path))
+                self.add(Recording(files[0].name, files[0].path, files[0].path))
                 continue
-            files.sort(
-                key=lambda file: (file.suffix not in _LOSSLESS, file.suffix != ".wav", file.suffix in FFMPEG_SUFFIXES)
-            )
+            files.sort(key=lambda file: _preference(file.suffix))
             # In one format and in two folders, namesakes may be different recordings.
             kept = {file.name: file for file in reversed(files) if file.suffix == files[0].suffix}
-            spare += [file.path for file in files if kept.get(file.name) is not file]
+            self._copies |= {file.path: files[0].path for file in files if kept.get(file.name) is not file}
             for name, file in kept.items():
-                self._add(Recording(name, file.path, file.path))
-        what = "Audio files left out as copies of a namesake in another format"
-        self.problems += listed("copies", spare, what, "Rename any that is a recording of its own.")
+                self.add(Recording(name, file.path, file.path))
 
-    def _add(self, recording: Recording) -> None:
+    def add(self, recording: Recording) -> int:
         self.recordings.append(recording)
         self.index.add(recording.name)
+        return len(self.recordings) - 1
 
-    def add_tables(self, files: list[File], *, required: bool) -> None:
-        """Read each CTM file and each table of timed words. Other tables are reported."""
-        others = []
-        for file in files:
-            timed = file.suffix == ".ctm"
-            try:
-                if timed:
-                    self._add_timed(file, read_ctm(file.path))
-                elif timed := required or _holds_timed_words(file):
-                    self._add_timed(file, read_timed_words(file.path, file.stem))
-                else:
-                    others.append(file.path)
-            except ProsodyError as error:
-                if required:
-                    raise
-                # An unreadable table costs recordings only if it was meant to give words.
-                lost = timed or "word" in file.stem.lower()
-                self.problems.append(Problem("skipped" if lost else "unused file", str(error), skipped=lost))
-        remedy = "Give a table of labels with --labels. One of timed words needs the columns start, end and word."
-        self.problems += listed("unused file", others, "Tables that were not used", remedy)
+    def add_apart(self, recording: Recording) -> int:
+        """Add audio that no folder of the corpus holds. It gets a number after its name if the name is taken."""
+        name = recording.name
+        while self.index.has(recording.name):
+            self._uses[name] += 1
+            recording.name = f"{name} ({self._uses[name] + 1})"
+        self._has_audio = True
+        return self.add(recording)
 
-    def _add_timed(self, file: File, timed: dict[str, list[Track]]) -> None:
-        for key, tracks in timed.items():
-            found = self.index.named(key, file.folder) or (self.index.beside(file) if len(timed) == 1 else [])
-            name = f"{file.folder}/{key}".lstrip("/") if file.folder else key
-            # Without audio to share, only the very same name makes two tables' recordings one.
-            found = [
-                number for number in found if self.recordings[number].audio or self.recordings[number].name == name
-            ]
-            if len(found) > 1:
-                message = f"{file.path}: '{key}' fits several audio files, so its words were skipped. Give its path."
-                self.problems.append(Problem("skipped", message, skipped=True))
-            elif not found:
-                self._add(Recording(name, file.path, tracks=tracks))
-            elif (recording := self.recordings[found[0]]).tracks is None:
-                recording.tracks = tracks
-            elif {track.speaker for track in tracks}.isdisjoint({None, *(track.speaker for track in recording.tracks)}):
-                recording.tracks += tracks
-            else:
-                message = f"{file.path}: '{key}' was not used, as another file times its words too. Keep one of them."
-                self.problems.append(Problem("second alignment", message))
+    def add_audio(self, path: str, top: str) -> int:
+        """The recording of a file outside the corpus, named from the folder `top`."""
+        if (number := self.at(path)) is not None:
+            return number
+        inner = Path(path).relative_to(top or Path(path).anchor)
+        return self.add_apart(Recording((inner.parent / split_name(inner.name)[0]).as_posix(), path, path))
 
-    def keep_timed(self) -> None:
-        """Forget the audio that no table gave words to."""
-        timed = [recording for recording in self.recordings if recording.tracks]
-        self.recordings, self.index = [], Index()
-        for recording in timed:
-            self._add(recording)
+    def at(self, path: str) -> int | None:
+        """The recording whose audio is the file `path`, or a copy of it."""
+        # Only a corpus with manifests or links pays for this table.
+        self._numbers |= {self.recordings[one].audio: one for one in range(self._seen, len(self.recordings))}
+        self._seen = len(self.recordings)
+        if (number := self._numbers.get(self._copies.get(path, path))) is not None:
+            return number
+        found = self.index.by_path(path)
+        return found[0] if len(found) == 1 and is_copy(path, self.recordings[found[0]].audio) else None
+
+    def finish(self, nearby: set[str]) -> None:
+        """Forget the copies, and the audio that only lies `nearby` and was given no words."""
+        kept = [
+            number
+            for number, one in enumerate(self.recordings)
+            if one.tracks
+            or one.sources
+            or number in self.wanted
+            or not (one.path in nearby or one.path in self._copies)
+        ]
+        if len(kept) < len(self.recordings):
+            self.recordings, self.index = [self.recordings[number] for number in kept], self.index.only(kept)
+        read = {recording.audio for recording in self.recordings} if self._copies else set()
+        spare = [copy for copy, path in self._copies.items() if path in read and copy not in read]
+        what = "Audio files left out as copies of a recording in another format"
+        self.problems += listed("copies", spare, what, "Rename any that is a recording of its own.")
 
     def add_companions(self, files: list[File], *, lone_file: bool) -> None:
         """Give each file to its recording. An alignment with no audio becomes a recording of its own."""
         owned: dict[int, list[File]] = {}
         files = sorted(files, key=lambda file: _RANKS[file.suffix])
-        orphans = self._deal(files, self.index, 0, owned)
+        orphans = self._deal([file for file in files if file.suffix not in LINKS], self.index, 0, owned)
+        orphans += self._deal_linking([file for file in files if file.suffix in LINKS], owned)
+        orphans.sort(key=lambda file: _RANKS[file.suffix])
         first, alone = len(self.recordings), Index()
         seen = set()
         for file in orphans:
             if (place(file.folder), file.stem) not in seen and self._is_alignment(file):
                 seen.add((place(file.folder), file.stem))
-                self._add(Recording(file.name, file.path))
+                self.add(Recording(file.name, file.path))
                 alone.add(file.name)
-        # JSON with no recording and no timed words is a corpus's own bookkeeping.
-        strays = [
-            file.path
-            for file in self._deal(orphans, alone, first, owned)
-            if file.suffix != ".json" and not _PAPERWORK.match(file.stem)
-        ]
+        left = self._deal(orphans, alone, first, owned)
+        self.unknown = [file for file in left if file.suffix == ".json"]
+        strays = [file.path for file in left if file.suffix != ".json" and not PAPERWORK.match(file.stem)]
         while owned:
             number, own = owned.popitem()
             recording = self.recordings[number]
@@ -131,6 +129,42 @@ class Gathered:
         if not lone_file:
             remedy = "Their acoustic columns are null. An alignment needs its audio file's name."
             self.problems += listed("no audio", silent, "Alignments with no audio", remedy)
+
+    def _deal_linking(self, files: list[File], owned: dict[int, list[File]]) -> list[File]:
+        """Deal the files that name their audio. Audio of the file's own name comes first, unless it is a video."""
+        orphans = []
+        for file in sorted(files, key=lambda file: not self.index.beside(file)):
+            own = [number for number in self.index.beside(file) if self.recordings[number].audio]
+            linked = self._linked(file, follow=not own)
+            # A file that was copied from another still links the other's audio.
+            free = [one for one in linked if all(other.suffix != file.suffix for other in owned.get(one, ()))]
+            if not free:
+                orphans += self._deal([file], self.index, 0, owned)
+                continue
+            audio = {one: self.recordings[one].audio or "" for one in (*(own if len(own) == 1 else ()), *free)}
+            videos = [one for one in audio if Path(audio[one]).suffix.lower() in FFMPEG_SUFFIXES]
+            number = min(audio, key=videos.__contains__)
+            owned.setdefault(number, []).append(file)
+            if number not in own:
+                self.index.alias(file.stem, file.folder, number)
+            self._copies |= {audio[one]: audio[number] for one in videos if one != number}
+        return orphans
+
+    def _linked(self, file: File, *, follow: bool) -> list[int]:
+        """The recordings that `file` links. With `follow`, audio outside the corpus will do if none is in it."""
+        numbers, outside = [], []
+        for link in links_of(file):
+            name = Path(link).name
+            path = on_disk(link, file.path) or on_disk(name, file.path)
+            found = [self.at(path)] if path else self.index.by_path(link, file.folder)
+            if len(found) == 1 and found[0] is not None and self.recordings[found[0]].audio:
+                numbers.append(found[0])
+            elif path and split_name(name)[1] in AUDIO_SUFFIXES:
+                outside.append(path)
+        if follow and outside and not numbers:
+            path = min(outside, key=lambda one: _preference(Path(one).suffix.lower()))
+            return [self.add_audio(path, str(Path(path).parent))]
+        return numbers
 
     def _deal(self, files: list[File], index: Index, first: int, owned: dict[int, list[File]]) -> list[File]:
         orphans = []
@@ -153,7 +187,7 @@ class Gathered:
         return len({place(self.recordings[first + number].name.rpartition("/")[0]) for number in found}) == 1
 
     def _is_alignment(self, file: File) -> bool:
-        if file.suffix not in (".json", ".lab", ".txt") or _PAPERWORK.match(file.stem):
+        if file.suffix not in EITHER_SUFFIXES or file.suffix.count(".") > 1 or PAPERWORK.match(file.stem):
             return file.suffix in ALIGNMENT_SUFFIXES
         try:
             return isinstance(read_source(file.path, file.suffix), list)
@@ -172,9 +206,3 @@ def _namesakes(audio: list[File]) -> Iterator[list[File]]:
         for file in files:
             stems.setdefault(file.stem, []).append(file)
         yield from stems.values()
-
-
-def _holds_timed_words(file: File) -> bool:
-    names = read_sheet(file.path, top_only=True).keys()
-    # A word table that was exported as CSV is an output, and must not replace the alignments that it came from.
-    return not lacking_columns(names) and not names >= {"position", "pause_after_s", "f0_mean_hz"}

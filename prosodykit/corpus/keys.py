@@ -1,13 +1,17 @@
 """What a key in a list of labels or trees names: a recording, or one utterance of it."""
 
 from collections import Counter
+from collections.abc import Container, Iterable
+from typing import TypeVar
 
 from prosodykit.corpus.formats.conllu import sentence_ids
 from prosodykit.corpus.pairing import Index
+from prosodykit.corpus.problems import Problem, listed, spelling_hint
 from prosodykit.corpus.recording import Recording
 from prosodykit.errors import ProsodyError
 
 Target = tuple[Recording, str | None]
+_T = TypeVar("_T")
 
 
 class Keys:
@@ -37,6 +41,25 @@ class Keys:
             return [(self.recordings[number], None) for number in found]
         name, _, utterance = key.rpartition("#")
         return [(self.recordings[number], utterance) for number in self._index.named(name, folder)]
+
+    def match(
+        self, pairs: Iterable[tuple[str, _T]], folder: str, what: str
+    ) -> tuple[list[tuple[Target, _T]], list[Problem]]:
+        """Each value with everything that its key names, and the problem of the keys that name nothing."""
+        found: list[tuple[Target, _T]] = []
+        unmatched = []
+        for key, value in pairs:
+            targets = self.find(key, folder)
+            found += [(target, value) for target in targets]
+            if not targets:
+                unmatched.append(key)
+        return found, self.unmatched(what, unmatched, {recording.name for (recording, _), _ in found})
+
+    def unmatched(self, what: str, names: list[str], matched: Container[str]) -> list[Problem]:
+        """The problem of a list's `names` that name nothing. `matched` holds the recordings that its others name."""
+        left = (recording.name for recording in self.recordings if recording.name not in matched)
+        remedy = spelling_hint(names, left, "They were not used. If they are wanted, add their files to the corpus.")
+        return listed("unmatched rows", names, what, remedy)
 
 
 def _given_ids(recording: Recording) -> set[str]:

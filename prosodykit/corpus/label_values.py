@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 # These count as empty in a column of numbers only: "NA" is also a region.
 MISSING = frozenset(
     {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "--undefined--"}
     | {"#DIV/0!", "#VALUE!", "#NUM!"}
 )
+# As `plain_name` spells them, in order of preference.
+SPEAKER_COLUMNS = ("speaker", "speakerid", "spkrid", "spkid", "spk", "talker", "clientid", "actorid", "speakername")
 
 # A leading zero, or more digits than a float holds, marks an id.
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})")
@@ -16,6 +19,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|speaker|recording|utterance))$|[a-z]I[D
 _PROSE = re.compile(r"\s|[.,?!。，？！]$")
 _MOST_CLASSES = 200
 _CAMEL_CASE = re.compile(r"[a-z][A-Z]")
+_Name = TypeVar("_Name", str, str | None)
 
 
 def label_names(header: Sequence[str]) -> dict[str, str]:
@@ -64,6 +68,13 @@ def stray_texts(name: str, values: Iterable[str | None]) -> list[str]:
 def is_prose(value: str | None) -> bool:
     """Whether a value looks like a transcript, and not like a name or an id."""
     return bool(value and _PROSE.search(value))
+
+
+def one_spelling(names: Iterable[_Name]) -> dict[_Name, _Name]:
+    """Each speaker's name as the table spells it. `ann` and `Ann` are one person, and the capital wins."""
+    distinct = set(names)
+    first = {name.casefold(): name for name in sorted(filter(None, distinct), reverse=True)}
+    return {name: name and first[name.casefold()] for name in distinct}
 
 
 def case_twins(values: Iterable[str | None]) -> list[str]:

@@ -1,8 +1,10 @@
 """Joining a table of labels to the recordings, utterances or speakers that its rows name."""
 
-from prosodykit.corpus.formats.sheets import JSON_KEY, Sheet, find_column, plain_name, read_sheet
+import re
+
+from prosodykit.corpus.formats.sheets import JSON_KEY, Sheet, find_column, plain_name
 from prosodykit.corpus.keys import Keys, Target
-from prosodykit.corpus.label_values import case_twins, is_prose, label_names, stray_texts
+from prosodykit.corpus.label_values import SPEAKER_COLUMNS, case_twins, is_prose, label_names, one_spelling, stray_texts
 from prosodykit.corpus.problems import Problem, listed, some
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.corpus.scan import fold, place
@@ -27,7 +29,8 @@ _KEYS = (
     *_FILE_KEYS,
     *("utterance", "utteranceid", "uttid", "sentid", "recording", "recordingid", "fileid", "id", "name", JSON_KEY),
 )
-_SPEAKERS = ("speaker", "speakerid", "spkrid", "spkid", "spk", "talker", "clientid")
+# Beside a column of files, these may as well name a listener. So they count only in a table of speakers.
+_PEOPLE = ("actor", "participant", "participantid", "subject", "subjectid")
 # MUStARD calls the transcript "utterance", and Common Voice "sentence".
 _TEXTS = ("normalizedtext", "textnormalized", "text", "transcript", "transcription", "utterance", "sentence")
 _SAMPLE = 2000
@@ -36,21 +39,24 @@ _TWINS = "They count as different values. If they are the same, spell them one w
 _STRAY = "The column stays text. To use it as a feature, write numbers like 1234.5."
 
 
-def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels]) -> list[Problem]:
+def join_labels(path: str, sheet: Sheet, folder: str, keys: Keys, by_speaker: dict[str, Labels]) -> list[Problem]:
     """Give each row to what it names. Rows that name only a speaker go into `by_speaker`."""
-    sheet = read_sheet(path)
     if not any(sheet.values()):
         raise ProsodyError(f"{path} has no rows below its header. It needs a header row, then a row for each file.")
-    speaker = find_column(sheet, _SPEAKERS)
+    speaker = find_column(sheet, SPEAKER_COLUMNS)
     key = _key_column(sheet, speaker, folder, keys)
-    if key is None and (speaker is None or find_column(sheet, _FILE_KEYS)):
+    if key is None and (spelled := _names_from_numbers(sheet, keys.recordings[0].name)):
+        sheet, key = sheet | {"file": spelled}, "file"
+    if key is None:
+        speaker = speaker or find_column(sheet, _PEOPLE)
+    if key is None and not (speaker and _is_of_speakers(sheet, speaker)):
         first = find_column(sheet, _KEYS) or next(iter(sheet))
         raise ProsodyError(
             f"{path}: no column names the corpus's files. '{first}' holds {some([c for c in sheet[first] if c])}, "
             f"and the recordings are {some([recording.name for recording in keys.recordings])}. "
             "Add a column 'file' with each one's name or path."
         )
-    rows = _rows(sheet, key or speaker, speaker if key else None)
+    rows = label_rows(sheet, key or speaker, speaker if key else None)
     if key is None:
         return _join_speakers(path, sheet[speaker or ""], rows, by_speaker)
     if key in (name for name in sheet if plain_name(name) not in _KEYS) and keys.find(key, folder):
@@ -72,23 +78,23 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
             (ambiguous if found else unmatched).append(cell or f"data row {number + 1}")
     conflicting = []
     for (name, utterance), own in given.items():
-        agreed = _agreed(own)
-        voices = {voice: row for row in own if utterance is None and (voice := row.get(SPEAKER))}
+        common = agreed(own)
+        voices = {voice.casefold(): row for row in own if utterance is None and (voice := row.get(SPEAKER))}
         by_voice = targets[name, utterance].voice_labels
         by_voice |= {voice: by_voice.get(voice, {}) | row for voice, row in voices.items()}
         # Rows for different speakers of one file may differ. Whether it has those speakers is known once it is read.
-        if len(voices) < len(own) and (agreed != own[0] or agreed != own[-1]):
+        if len(voices) < len(own) and (common != own[0] or common != own[-1]):
             conflicting.append(utterance or name)
             by_voice.clear()
         known = targets[name, utterance].labels
-        known[utterance] = known.get(utterance, {}) | agreed
+        known[utterance] = known.get(utterance, {}) | common
     labelled = {name for name, _ in given}
     inside = [
         one.name for one in keys.recordings if place(one.name.rpartition("/")[0])[: len(place(folder))] == place(folder)
     ]
     return [
         *_odd_values(path, sheet, key),
-        *listed("unmatched rows", unmatched, f"{path}: rows that name no recording", "Check their spelling."),
+        *keys.unmatched(f"{path}: rows that name no recording", unmatched, labelled),
         *listed("ambiguous labels", ambiguous, f"{path}: unused rows that fit several recordings", "Give their paths."),
         *listed("conflicting labels", conflicting, f"{path}: items whose rows disagree", _CONFLICT),
         *listed(
@@ -103,10 +109,9 @@ def join_labels(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
 def _odd_values(path: str, sheet: Sheet, key: str) -> list[Problem]:
     problems = []
     for name, cells in sheet.items():
-        if name != key and plain_name(name) not in _TEXTS:
+        if name != key and plain_name(name) not in (*_TEXTS, *SPEAKER_COLUMNS):
             what = f"{path}: values of '{name}' that"
-            strays = [] if plain_name(name) in _SPEAKERS else stray_texts(name, cells)
-            problems += listed("not numbers", strays, f"{what} are not plain numbers", _STRAY)
+            problems += listed("not numbers", stray_texts(name, cells), f"{what} are not plain numbers", _STRAY)
             problems += listed("similar labels", case_twins(cells), f"{what} differ only in letter case", _TWINS)
     return problems
 
@@ -132,7 +137,27 @@ def _key_column(sheet: Sheet, speaker: str | None, folder: str, keys: Keys) -> s
     return None
 
 
-def _rows(sheet: Sheet, key: str | None, speaker: str | None) -> list[Labels]:
+def _names_from_numbers(sheet: Sheet, recording: str) -> list[str | None]:
+    """File names made of several columns, as MELD's `dia0_utt1` is of `Dialogue_ID` and `Utterance_ID`."""
+    pieces = re.split(r"([0-9]+)", recording.rpartition("/")[2])
+    numeric = [name for name, cells in sheet.items() if all(cell and cell.isdecimal() for cell in cells)]
+    leads = list(map(plain_name, pieces[:-1:2]))
+    fits = [[name for name in numeric if lead and plain_name(name).startswith(lead)] for lead in leads]
+    if len(fits) < 2 or any(len(names) != 1 for names in fits) or find_column(sheet, _FILE_KEYS):
+        return []
+    rows = zip(*(sheet[name] for (name,) in fits), strict=True)
+    return ["".join(f"{lead}{cell}" for lead, cell in zip(pieces[::2], (*row, ""), strict=True)) for row in rows]
+
+
+def _is_of_speakers(sheet: Sheet, speaker: str) -> bool:
+    """Whether the rows are about speakers, and not about clips under a key that is not understood."""
+    rows, speakers = len(set(zip(*sheet.values(), strict=True))), len(set(sheet[speaker]))
+    of_clips = rows > 2 * speakers or (rows > speakers and find_column(sheet, (*_TEXTS, "utteranceid", "uttid")))
+    return not (of_clips or find_column(sheet, _FILE_KEYS))
+
+
+def label_rows(sheet: Sheet, key: str | None, speaker: str | None) -> list[Labels]:
+    """Each row's cells but its key, under the names that the table gives them."""
     others = [name for name in sheet if name not in (key, speaker)]
     # "sentence" and "utterance" are as often ids as transcripts.
     texts = [name for name in others if plain_name(name) in _TEXTS[:-2] or any(map(is_prose, sheet[name]))]
@@ -154,7 +179,8 @@ def _settle(found: list[Target], speaker: str | None, owners: list[Target]) -> l
     ] or found
 
 
-def _agreed(rows: list[Labels]) -> Labels:
+def agreed(rows: list[Labels]) -> Labels:
+    """What all the rows say alike. The rest is null."""
     if len(rows) == 1:
         return rows[0]
     return {name: value if all(row[name] == value for row in rows) else None for name, value in rows[0].items()}
@@ -162,9 +188,12 @@ def _agreed(rows: list[Labels]) -> Labels:
 
 def _join_speakers(path: str, cells: list[str | None], rows: list[Labels], known: dict[str, Labels]) -> list[Problem]:
     given: dict[str, list[Labels]] = {}
+    spelled = one_spelling([*cells, *known])
+    for name in list(known):
+        known[spelled[name] or ""] = known.pop(name)
     for cell, row in zip(cells, rows, strict=True):
-        given.setdefault(cell or "", []).append(row)
+        given.setdefault(spelled[cell] or "", []).append(row)
     for name, own in given.items():
-        known[name] = known.get(name, {}) | _agreed(own)
+        known[name] = known.get(name, {}) | agreed(own)
     conflicting = [name for name, own in given.items() if any(row != own[0] for row in own)]
     return listed("conflicting labels", conflicting, f"{path}: speakers whose rows disagree", _CONFLICT)

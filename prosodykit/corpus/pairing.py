@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable
 
-from prosodykit.corpus.scan import File, fold, place, split_name
+from prosodykit.corpus.scan import File, fold, place, split_name, stems_of
 
 # VCTK has one transcript for its two microphones.
 _MICROPHONE = re.compile(r"_mic[12]$")
@@ -22,6 +22,8 @@ class Index:
         self._by_folder: dict[str, _ByStem] = {}
         # Under each name of a folder at any depth, or "" for anywhere, then stem.
         self._by_part: dict[str, _ByStem] = {"": {}}
+        # The other names that manifests and links give, each with the folder of the file that gives it.
+        self._aliases: dict[str, list[tuple[str, int]]] = {}
 
     def add(self, name: str) -> None:
         folder, _, stem = map(sys.intern, name.rpartition("/"))
@@ -30,13 +32,31 @@ class Index:
         self._stems.append(stem)
         key = sys.intern(fold(stem))
         _enter(self._by_folder.setdefault(folder, {}), key, number)
-        for alias in (key, _MICROPHONE.sub("", key)) if "_mic" in key else (key,):
+        # NeMo's aligner writes a dash for each space.
+        for alias in {key, _MICROPHONE.sub("", key), key.replace(" ", "-")} if "_mic" in key or " " in key else (key,):
             for part in {"", *place(folder)}:
                 _enter(self._by_part.setdefault(part, {}), alias, number)
 
+    def has(self, name: str) -> bool:
+        folder, _, stem = name.rpartition("/")
+        return fold(stem) in self._by_folder.get(folder, {})
+
+    def alias(self, name: str, folder: str, number: int) -> None:
+        if (folder, number) not in (known := self._aliases.setdefault(name, [])):
+            known.append((folder, number))
+
+    def only(self, numbers: list[int]) -> "Index":
+        """An index of just these recordings, numbered afresh."""
+        index, places = Index(), {number: new for new, number in enumerate(numbers)}
+        for number in numbers:
+            index.add(f"{self._folders[number]}/{self._stems[number]}".lstrip("/"))
+        for name, known in self._aliases.items():
+            index._aliases[name] = [(folder, places[number]) for folder, number in known if number in places]
+        return index
+
     def beside(self, file: File) -> list[int]:
         """The recordings that `file` may belong to: the one next to it, or else those in a parallel folder."""
-        found = self._find(file.folder, file.stem)
+        found = self._find(file.folder, file.stem) or self._find(file.folder, stems_of(file)[-1])
         if len(found) == 1 and self._folders[found[0]] == file.folder:
             return found
         # A file that lost its audio must not go to a namesake in some other speaker's folder.
@@ -45,7 +65,13 @@ class Index:
         return found
 
     def named(self, key: str, folder: str = "") -> list[int]:
-        """The recordings that `key` may mean: a file name, stem or path, in a list that lies in `folder`."""
+        """The recordings that `key` may mean: a file name, stem, path or id, in a list that lies in `folder`."""
+        if not (known := self._aliases.get(key)):
+            return self.by_path(key, folder)
+        own = [number for source, number in known if source == folder]
+        return own or list(dict.fromkeys([*(number for _, number in known), *self.by_path(key, folder)]))
+
+    def by_path(self, key: str, folder: str = "") -> list[int]:
         inner, _, name = key.replace("\\", "/").rpartition("/")
         whole = "/".join(part for part in (folder, *inner.split("/")) if part not in ("", "."))
         for stem in dict.fromkeys((split_name(name)[0], name)):

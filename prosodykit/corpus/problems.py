@@ -1,7 +1,13 @@
 """Faults that do not stop a run. They are collected, then shown or warned of."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import PureWindowsPath
+
+_MOST_CANDIDATES = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +30,25 @@ def some(items: Sequence[str], most: int = 3) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def spelling_hint(names: Sequence[str], candidates: Iterable[str], otherwise: str) -> str:
+    """The remedy for `names` that match nothing. Spelling is blamed only if one is close to a candidate."""
+    known = {_bare(candidate): candidate for candidate in islice(candidates, _MOST_CANDIDATES)} if names else {}
+    for name in names[:3]:
+        # Names that differ only in their numbers are neighbours in a series.
+        others = [one for one in known if one == _bare(name) or _numbers_out(one) != _numbers_out(_bare(name))]
+        for close in get_close_matches(_bare(name), others, 1, 0.75):
+            return f"Check their spelling: '{name}' is close to '{known[close]}'."
+    return otherwise
+
+
+def _bare(name: str) -> str:
+    return PureWindowsPath(name[-200:]).stem.casefold()
+
+
+def _numbers_out(name: str) -> str:
+    return re.sub(r"\d", "0", name)
 
 
 def listed(kind: str, items: Sequence[str], what: str, remedy: str, most: int = 3) -> list[Problem]:

@@ -25,13 +25,19 @@ class Recording:
     # These two are keyed by utterance, with None for the whole recording.
     trees: dict[str | None, list[str]] = field(default_factory=dict)
     labels: dict[str | None, Labels] = field(default_factory=dict)
-    # The rows for the whole recording again, under the speaker that each names.
+    # The rows for the whole recording again, under the case-folded speaker that each names.
     voice_labels: dict[str, Labels] = field(default_factory=dict)
     # No other recording uses the sentence ids that this one's files give.
     unique_ids: bool = False
     named_speaker: str | None = None
     guessed_speaker: str = ""
     guessed_from: str = ""
+    # The audio came in an array or a table, and its file lasts only for the run.
+    unpacked: bool = False
+
+    @property
+    def lasting_audio(self) -> str | None:
+        return None if self.unpacked else self.audio
 
     def files(self) -> list[str]:
         """The files that a worker reads."""

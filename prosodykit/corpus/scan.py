@@ -13,18 +13,17 @@ from typing import NamedTuple
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.exports import EXPORT_MARK, not_as_written
+from prosodykit.corpus.formats.registry import SUFFIXES
 from prosodykit.corpus.formats.sheets import SHEET_SUFFIXES
 from prosodykit.corpus.problems import Problem, listed
 
-# In order of preference, where one recording has several.
-ALIGNMENT_SUFFIXES = (".textgrid", ".eaf", ".wrd", ".conllu")
-EITHER_SUFFIXES = (".json", ".normalized.txt", ".lab", ".txt", ".original.txt")
 TREE_SUFFIXES = (".tree", ".trees", ".mrg")
 _EXPORTED = (".textgrid", ".parquet")
 
-_KNOWN = {*AUDIO_SUFFIXES, *ALIGNMENT_SUFFIXES, *EITHER_SUFFIXES, *TREE_SUFFIXES, *SHEET_SUFFIXES, ".ctm"}
+_KNOWN = {*AUDIO_SUFFIXES, *SUFFIXES, *TREE_SUFFIXES, *SHEET_SUFFIXES, ".ctm"}
 _KIND_WORDS = (
     r"wav|wave|wavn|flac|mp3|mp4|ogg|opus|sph|audio|sound|speech|clip|media|video|recording|utterance|sentence|file"
+    r"|m4a|aac|flv|flash|avi|mov|movie|mkv|webm|mpe?g|srt|vtt|subtitle|caption|nfa|manifest"
     r"|textgrid|tg|grid|align|aligned|alignment|forced?|forcealigned|mfa|maus|fave|whisperx?|ctm|eaf|elan|json|conllu|wrd"
     r"|lab|label|txt|text|transcript|transcription|word|tree|parse|annotation|metadata|meta|etc|data|corpus|dataset"
     r"|output|out|input|raw|final|original|orig|silence|trimmed|mono|stereo|k|khz"
@@ -67,6 +66,12 @@ def split_name(name: str) -> tuple[str, str]:
         stem = shorter
     # A large corpus repeats these a great many times.
     return sys.intern(stem), sys.intern(suffix)
+
+
+def stems_of(file: File) -> tuple[str, ...]:
+    """The stems that the file's recording may have. Subtitles are often saved with their language, as `a.en.srt`."""
+    tagged = file.suffix in (".srt", ".vtt") and re.fullmatch(r"(.+)\.[a-z]{2,3}(-[\w-]+)?", file.stem)
+    return (file.stem, split_name(tagged[1] + file.suffix)[0]) if tagged else (file.stem,)
 
 
 def sorts_by_kind(folder_name: str) -> bool:

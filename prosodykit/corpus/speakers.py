@@ -20,6 +20,8 @@ _LAYOUTS = {
     "VoxCeleb": r"(?P<speaker>id\d{5})/[\w-]{11}/\d{5}",
     "CREMA-D": r"(?P<speaker>1\d{3})_[A-Z]{3}_[A-Z]{3}_[A-Z]{1,2}",
     "EmoDB": r"(?P<speaker>\d\d)[ab]\d\d[WLEAFTN][a-f]",
+    # The first F or M is who wore the markers in the session, and the second is who speaks.
+    "IEMOCAP": r"(?P<speaker>Ses0\d)[FM]_(impro|script)\d\d[ab]?(_\d[ab]?)?_(?P<partner>[FM])\d{3}",
     "FDA": r"(?P<speaker>rl|sb)0\d\d",
 }
 _PATTERNS = {f"the {name} layout": re.compile(f"/(?:{pattern})$") for name, pattern in _LAYOUTS.items()}
@@ -67,21 +69,22 @@ def guess_speakers(recordings: list[Recording], root: Path, listed_speakers: Col
     if sorts_by_kind(root.name) and re.search("corpus|data", root.name, re.IGNORECASE):
         outer = root.name
     above = root.as_posix()
+    listed_speakers = {name.casefold() for name in listed_speakers}
     for recording in recordings:
         folder, _, stem = recording.name.rpartition("/")
         tail = "/" + "/".join(f"{above}/{recording.name}".rsplit("/", 3)[1:])
         for layout, pattern in _PATTERNS.items() if stem[-1:].isdigit() or stem[:1].isdigit() else ():
             if match := pattern.search(tail):
-                recording.guessed_speaker, recording.guessed_from = match["speaker"], layout
+                recording.guessed_speaker, recording.guessed_from = "".join(match.groupdict().values()), layout
                 break
         else:
             parts = folders[folder] or (outer,)
             # Two folders of one name under different parents are not assumed to be one person.
             recording.guessed_speaker = parts[-1] if uses[parts[-1]] < 2 else "/".join(parts)
             recording.guessed_from = "folder names"
-        if listed_speakers and recording.guessed_speaker not in listed_speakers:
+        if listed_speakers and recording.guessed_speaker.casefold() not in listed_speakers:
             prefixes = [stem, *(stem[: mark.start()] for mark in reversed(list(re.finditer("[-_. ]", stem))))]
-            if name := next((prefix for prefix in prefixes if prefix in listed_speakers), None):
+            if name := next((prefix for prefix in prefixes if prefix.casefold() in listed_speakers), None):
                 recording.guessed_speaker, recording.guessed_from = name, "file names"
 
 

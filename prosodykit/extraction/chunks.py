@@ -18,7 +18,7 @@ _USUAL_CORES = 4
 _FILE_COST = 50_000
 _TOKEN_COST = 500
 _ALIGNING_FACTOR = 30
-_TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".normalized.txt")
+_TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".normalized.txt", ".srt", ".vtt", ".cha")
 
 
 def file_state(path: str | Path) -> tuple[int, int, int]:
@@ -35,8 +35,12 @@ def _cost(recording: Recording) -> int:
     cost = _TOKEN_COST * sum(len(track.tokens) for track in recording.tracks) if recording.tracks else 0
     if recording.audio is None and recording.tracks:
         return cost
-    timed = recording.tracks or any(suffix not in _TRANSCRIPT_SUFFIXES for _, suffix in recording.sources)
-    return cost + _FILE_COST + file_state(recording.path)[0] * (1 if timed and recording.audio else _ALIGNING_FACTOR)
+    if recording.tracks:
+        timed = not recording.tracks[0].phrases
+    else:
+        timed = any(suffix not in _TRANSCRIPT_SUFFIXES for _, suffix in recording.sources)
+    size = file_state(recording.audio or recording.path)[0]
+    return cost + _FILE_COST + size * (1 if timed and recording.audio else _ALIGNING_FACTOR)
 
 
 def costs_under(recordings: Iterable[Recording], limit: int) -> bool:
@@ -73,4 +77,6 @@ def digest(value: Any) -> str:
 
 def fingerprint(key: str, recordings: list[Recording]) -> str:
     """Changes with the run's `key`, with the recordings' files, and with what the corpus's lists say of them."""
-    return digest((key, recordings, [file_state(path) for recording in recordings for path in recording.files()]))
+    # Unpacked audio is written anew by each run, under a name that holds its checksum.
+    paths = [path for one in recordings for path in one.files() if not (one.unpacked and path == one.audio)]
+    return digest((key, recordings, list(map(file_state, paths))))

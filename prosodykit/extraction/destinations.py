@@ -1,27 +1,31 @@
-"""Checking, before the work starts, that no output would replace an input or another output."""
+"""Where a run writes. Before the work starts, no output may be set to replace an input or another output."""
 
 import os
-from contextlib import suppress
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from prosodykit.corpus.exports import EXPORT_MARK, is_output
+from prosodykit.corpus.inputs import Inputs
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.scan import File, split_name
+from prosodykit.corpus.scan import split_name
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.extraction.frame_files import frames_path
 from prosodykit.extraction.output import delimiter_of
 from prosodykit.extraction.settings import Settings
-from prosodykit.files import check_writable, make_folder
+from prosodykit.files import check_writable, hidden_beside, make_folder, unwritable
 
 _OTHER_FORMATS = (".arrow", ".bz2", ".feather", ".gz", ".rda", ".rdata", ".rds", ".xz", ".zip", ".zst")
 
 
-def check_not_input(out: Path, corpus: Path, files: list[File], labels: Path | None) -> None:
+def check_not_input(out: Path, inputs: Inputs, labels: Path | None) -> None:
     """Refuse an output that would replace an input, or whose name promises another format."""
     if out.exists() and out.stat().st_size:
-        others = () if is_output(str(out)) else (file.path for file in files)
+        others = () if is_output(str(out)) else (file.path for file in inputs.files)
         written = out.stat()
-        for path in (corpus, *([labels] if labels else []), *others):
+        for path in (*inputs.chosen, *([labels] if labels else []), *others):
             # By identity, since a file system may ignore case, and a link has another name.
             with suppress(OSError):
                 if os.path.samestat(written, os.stat(path)):  # noqa: PTH116
@@ -36,7 +40,7 @@ def check_not_input(out: Path, corpus: Path, files: list[File], labels: Path | N
         )
 
 
-def claim_folders(corpus: Path, out: Path | None, settings: Settings, recordings: list[Recording]) -> None:
+def claim_folders(inputs: Inputs, out: Path | None, settings: Settings, recordings: list[Recording]) -> None:
     """Make the folders for frames and features, and mark them so that no run takes what they hold for a corpus."""
     if settings.frames and not any(recording.audio for recording in recordings):
         raise ProsodyError("The corpus has no audio, so it has no frames. Add the audio, or leave --frames out.")
@@ -44,7 +48,7 @@ def claim_folders(corpus: Path, out: Path | None, settings: Settings, recordings
         _check_apart(_real(out.parent) / out.name, settings, recordings)
     # An outer folder comes first, while it is still empty.
     for folder in sorted(filter(None, (settings.feature_textgrids, settings.frames)), key=_real):
-        if _real(corpus).is_relative_to(_real(folder)):
+        if inputs.files and _real(inputs.root).is_relative_to(_real(folder)):
             raise ProsodyError(f"{folder} holds the corpus, which could be overwritten. Name a new or empty folder.")
         make_folder(folder)
         mark = folder / EXPORT_MARK
@@ -53,6 +57,34 @@ def claim_folders(corpus: Path, out: Path | None, settings: Settings, recordings
             if any(not path.name.startswith(".") for path in folder.iterdir()):
                 raise ProsodyError(f"{folder} already holds other files. Name a new or empty folder.")
             mark.touch()
+
+
+@contextmanager
+def unpacking_folder(out: Path | None) -> Iterator[Callable[[], Path]]:
+    """A private folder for audio that came inside a table. It is made when first asked for, and deleted at the end.
+
+    Beside `out`, a cluster's workers can reach it, and the next run deletes what a killed one left.
+    """
+    beside = out and hidden_beside(out, "audio")
+    made: list[Path] = []
+
+    def folder() -> Path:
+        if not made:
+            try:
+                if beside:
+                    beside.mkdir(0o700)
+                made.append(beside or Path(tempfile.mkdtemp(prefix="prosodykit-")))
+            except OSError as error:
+                raise unwritable(beside or Path(tempfile.gettempdir()), error) from error
+        return made[0]
+
+    if beside:
+        shutil.rmtree(beside, ignore_errors=True)
+    try:
+        yield folder
+    finally:
+        for path in made:
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def _real(path: Path) -> Path:

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit import features, table
-from prosodykit.corpus.label_values import MISSING, column_kind
-from prosodykit.corpus.problems import Problem
+from prosodykit.corpus.label_values import MISSING, column_kind, one_spelling
+from prosodykit.corpus.problems import Problem, listed
 from prosodykit.extraction import arrays, syllables
 from prosodykit.extraction.journal import Journal
 from prosodykit.extraction.parts import AUDIO_S, LABEL_MARK, Part
@@ -52,7 +52,7 @@ class Parts:
             speakers, codes = _speakers(part.batch)
             levels = part.pooled[:, _LEVELS]
             for code, speaker in enumerate(speakers):
-                self._levels.setdefault(speaker, array("f")).frombytes(levels[codes == code].tobytes())
+                self._levels.setdefault(speaker.casefold(), array("f")).frombytes(levels[codes == code].tobytes())
 
     @property
     def label_names(self) -> list[str]:
@@ -60,7 +60,16 @@ class Parts:
 
     def summary(self, earlier: list[Problem]) -> Summary:
         problems = [problem for entry in sorted(self._entries) for problem in entry.problems]
-        return replace(self._counts, problems=earlier + problems)
+        counts, spelled = self._counts, one_spelling(self._counts.speakers)
+        twins = sorted(f"{name} as {kept}" for name, kept in spelled.items() if name != kept)
+        what = "Speakers whose names differ only in letter case, and were taken for one"
+        problems += listed("merged speakers", twins, what, "If they are different people, name them apart.")
+        return replace(
+            counts,
+            speakers={spelled[name] for name in counts.speakers},
+            guessed={source: {spelled.get(name, name) for name in names} for source, names in counts.guessed.items()},
+            problems=earlier + problems,
+        )
 
     def schema(self, settings: dict[str, Any]) -> pa.Schema:
         labels = self.label_names
@@ -97,6 +106,7 @@ class Parts:
             for speaker, levels in self._levels.items()
         }
         foreign = syllables.foreign_speakers(self._languages)
+        spelled = one_spelling(self._counts.speakers)
         for entry in sorted(self._entries):
             part = self._journal.read(entry.offset)
             if (batch := part.batch) is None:
@@ -105,8 +115,12 @@ class Parts:
             speakers, codes = _speakers(batch)
             if not foreign.isdisjoint(speakers):
                 columns["syllables"] = syllables.recount(batch, foreign)
+            if (names := [spelled.get(name, name) for name in speakers]) != speakers:
+                columns["speaker"] = pa.DictionaryArray.from_arrays(batch["speaker"].indices, arrays.strings(names))
             if part.pooled is not None:
-                columns |= _acoustics(part.pooled, np.array([medians[name] for name in speakers], np.float32)[codes])
+                columns |= _acoustics(
+                    part.pooled, np.array([medians[name.casefold()] for name in speakers], np.float32)[codes]
+                )
             yield columns
 
 

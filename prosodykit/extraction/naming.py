@@ -52,12 +52,12 @@ def _file_labels(rows: Rows) -> dict[str | None, Labels]:
     """The labels that each voice takes from the rows for the whole file. A row that names a voice is about it alone."""
     recording, names = rows.recording, [voice.track.speaker for voice in rows.voices]
     given, whole = recording.voice_labels, recording.labels.get(None, {})
-    if (len(names) > 1 or len(given) > 1) and any(name in given for name in names):
-        lacking = [name or "unnamed" for name in names if name not in given]
+    if (len(names) > 1 or len(given) > 1) and any((name or "").casefold() in given for name in names):
+        lacking = [name or "unnamed" for name in names if (name or "").casefold() not in given]
         what = f"{recording.path}: speakers that have no row in the labels"
         rows.problems += listed("unlabelled speakers", lacking, what, "Their labels are null.")
         others = {label: value for label, value in whole.items() if all(label not in row for row in given.values())}
-        return {name: _without(others | given.get(name or "", {}), (TEXT, SPEAKER)) for name in names}
+        return {name: _without(others | given.get((name or "").casefold(), {}), (TEXT, SPEAKER)) for name in names}
     if len(given) > 1:
         what = f"{recording.path}: its rows in the labels disagree, and name speakers that it does not tell apart"
         rows.problems += listed("conflicting labels", list(given), what, "The labels in dispute are null.")

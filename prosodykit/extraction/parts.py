@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -35,7 +35,7 @@ POOLED_WIDTH = max(columns.stop for columns in features.POOLED.values())
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """What all chunks share. `key` stands for it in their fingerprints."""
+    """What all chunks share. Speakers' labels lie under case-folded names. `key` stands for it all in fingerprints."""
 
     settings: Settings
     speaker_labels: Mapping[str, Labels]
@@ -91,10 +91,18 @@ def _extract(job: Job, recordings: list[Recording]) -> Part:
 
 
 def _part(source: Source, everything: list[Rows], done: list[Rows], job: Job) -> Part:
-    part = Part(source, Summary(problems=[problem for rows in everything for problem in rows.problems]))
+    part = Part(source, Summary(problems=[problem for rows in everything for problem in _problems(rows)]))
     if done:
         _fill(part, done, job)
     return part
+
+
+def _problems(rows: Rows) -> list[Problem]:
+    """The user does not know the file that their audio was unpacked to."""
+    recording = rows.recording
+    if not (recording.unpacked and recording.audio):
+        return rows.problems
+    return [replace(one, message=one.message.replace(recording.audio, recording.path)) for one in rows.problems]
 
 
 def _survives(step: Callable[[Rows], object], rows: Rows) -> bool:
@@ -106,7 +114,7 @@ def _survives(step: Callable[[Rows], object], rows: Rows) -> bool:
     except RunError:
         raise
     except ProsodyError as error:
-        named = any(path in str(error) for path in (recording.path, *(path for path, _ in recording.sources)))
+        named = any(path in str(error) for path in (recording.path, *recording.files()))
         message = str(error) if named else f"{recording.path}: {error}"
     except MemoryError:
         message = f"{recording.path} ran out of memory. Use fewer --jobs, or cut the recording into shorter ones."
@@ -147,7 +155,7 @@ def _fill(part: Part, done: list[Rows], job: Job) -> None:
         "text": arrays.repeated(list(map(_text, utterances)), sizes),
         "tree": arrays.repeated([utterance.tree for utterance in utterances], sizes),
         "tree_source": arrays.repeated([utterance.tree_source for utterance in utterances], sizes),
-        "audio_path": arrays.repeated([rows.recording.audio for rows, _, _ in spoken], sizes),
+        "audio_path": arrays.repeated([rows.recording.lasting_audio for rows, _, _ in spoken], sizes),
         "channel": arrays.numbers(channels, channels >= 0),
         AUDIO_S: arrays.numbers(np.repeat([rows.audio_s for rows, _, _ in spoken], sizes)),
     }
@@ -186,7 +194,7 @@ def _pooled(voice: Voice) -> np.ndarray:
 
 def _labels(spoken: list[tuple[Rows, Voice, Utterance]], sizes: np.ndarray, job: Job) -> dict[str, pa.DictionaryArray]:
     """Labels of a word come from its track, and the others from its utterance or its speaker."""
-    given = [job.speaker_labels.get(utterance.speaker, {}) | utterance.labels for _, _, utterance in spoken]
+    given = [job.speaker_labels.get(utterance.speaker.casefold(), {}) | utterance.labels for _, _, utterance in spoken]
     names = dict.fromkeys(
         name for (_, voice, _), own in zip(spoken, given, strict=True) for name in (*voice.track.columns, *own)
     )

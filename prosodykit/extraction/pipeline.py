@@ -5,16 +5,20 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from prosodykit import features, table
-from prosodykit.corpus.discovery import Corpus, find_recordings, list_files
+from prosodykit.corpus.discovery import Corpus, find_recordings
+from prosodykit.corpus.formats.audio_tables import Store, store_in, table_sheet
 from prosodykit.corpus.formats.text import NOT_UNICODE, decoding
-from prosodykit.corpus.problems import Problem, counted, listed
-from prosodykit.errors import ProsodyError, UsageError, import_extra
-from prosodykit.extraction.destinations import check_not_input, claim_folders
+from prosodykit.corpus.inputs import list_inputs
+from prosodykit.corpus.problems import Problem, counted, listed, some, spelling_hint
+from prosodykit.errors import ProsodyError, import_extra
+from prosodykit.extraction.destinations import check_not_input, claim_folders, unpacking_folder
 from prosodykit.extraction.feature_grids import write_feature_grids
 from prosodykit.extraction.finishing import Parts
 from prosodykit.extraction.journal import Journal, open_journal
@@ -37,11 +41,21 @@ class ExtractionWarning(UserWarning):
     """A recording was skipped, or some input was not used."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Given:
+    """The inputs as `extract` takes them. They may be large, so they are no part of the settings that workers get."""
+
+    corpus: Any
+    sample_rate: float | None = None
+    label_frame: Any = None
+
+
 def extract(
-    corpus: _Path,
+    corpus: Any,
     out: _Path | None = None,
     *,
-    labels: _Path | None = None,
+    sample_rate: float | None = None,
+    labels: Any = None,
     speaker: str | None = None,
     pitch: str = "native",
     tier: str | int | Sequence[str | int] = (),
@@ -59,15 +73,19 @@ def extract(
     strict: bool = False,
     progress: Progress = SILENT,
 ) -> pa.Table:
-    """The word table of `corpus`, a folder or one file. The options are those of `prosodykit extract`.
+    """The word table of `corpus`. The options are those of `prosodykit extract`.
+
+    `corpus` is a folder, a file or a list of them; `(samples, rate)`, or samples with `sample_rate`; or a Hugging Face
+    `Dataset` or a data frame with a column of audio. Audio that has no file has a null `audio_path`.
+    `labels` is a file or a data frame.
 
     With `out` the table is also written there, and a call that was cut off resumes when it is made again.
     Each kind of problem raises one `ExtractionWarning`. If no recording can be used, it raises `ProsodyError`.
     """
-    if not isinstance(labels, str | os.PathLike | None):
-        raise UsageError(f"labels is a {type(labels).__name__}. Save it as CSV or Parquet, and give that file's path.")
+    in_file = isinstance(labels, str | os.PathLike)
+    given = _Given(corpus, sample_rate, None if in_file else labels)
     settings = Settings(
-        labels=_path(labels),
+        labels=_path(labels) if in_file else None,
         speaker=speaker,
         pitch=pitch,
         tiers=_names(tier),
@@ -82,7 +100,7 @@ def extract(
         encoding=encoding,
     )
     plan = Plan(jobs, scheduler, strict)
-    with _extraction(Path(corpus).expanduser(), _path(out), settings, plan, progress) as (parts, summary):
+    with _extraction(given, _path(out), settings, plan, progress) as (parts, summary):
         schema = parts.schema(settings.recorded())
         words = pa.Table.from_batches(parts.batches(schema), schema)
     for kind, problems in summary.by_kind().items():
@@ -113,13 +131,13 @@ def extract_to_file(
     progress: Progress = SILENT,
 ) -> Summary:
     """Write the word table to `out`, a part at a time, and any problems to `NAME.problems.txt` beside it."""
-    with _extraction(corpus, out, settings, Plan(jobs, scheduler, strict), progress) as (_, summary):
+    with _extraction(_Given(corpus), out, settings, Plan(jobs, scheduler, strict), progress) as (_, summary):
         return summary
 
 
 @contextmanager
 def _extraction(
-    corpus: Path, out: Path | None, settings: Settings, plan: Plan, progress: Progress
+    given: _Given, out: Path | None, settings: Settings, plan: Plan, progress: Progress
 ) -> Iterator[tuple[Parts, Summary]]:
     """Extract, and write all that is asked for. The parts can be read until the block ends."""
     if out:
@@ -128,9 +146,9 @@ def _extraction(
         if out and journal.interrupted:
             for path in (out, problems_path(out), *settings.folders()):
                 remove_drafts(path)
-        with _rare_collections():
+        with _rare_collections(), unpacking_folder(out) as folder:
             progress.start("Finding recordings")
-            found = _find(Path(os.path.normpath(corpus.absolute())), out, settings)
+            found = _find(given, out, settings, store_in(folder))
             found.problems += doubts
             parts, summary = _first_pass(found, journal, settings, plan, progress)
         schema = parts.schema(settings.recorded())
@@ -147,15 +165,15 @@ def _extraction(
         yield parts, summary
 
 
-def _find(corpus: Path, out: Path | None, settings: Settings) -> Corpus:
+def _find(given: _Given, out: Path | None, settings: Settings, store: Store) -> Corpus:
     if settings.labels and not os.path.isfile(settings.labels):  # noqa: PTH113
         raise ProsodyError(f"{settings.labels} is not a file. Give --labels a CSV, TSV, xlsx, JSON or Parquet file.")
-    files, problems = list_files(corpus)
+    labels = settings.labels if given.label_frame is None else table_sheet(given.label_frame)
+    inputs = list_inputs(given.corpus, given.sample_rate, store)
     if out:
-        check_not_input(out, corpus, files, settings.labels)
-    found = find_recordings(corpus, files, labels=settings.labels, speaker=settings.speaker, out=out)
-    found.problems += problems
-    claim_folders(corpus, out, settings, found.recordings)
+        check_not_input(out, inputs, settings.labels)
+    found = find_recordings(inputs, store, labels=labels, speaker=settings.speaker, out=out)
+    claim_folders(inputs, out, settings, found.recordings)
     return found
 
 
@@ -165,7 +183,8 @@ def _first_pass(
     recordings = found.recordings
     _stop_if_strict(plan, found.problems)
     _prepare(found, settings, plan, progress)
-    job = Job(settings, found.speaker_labels, len(recordings) == 1, run_key(settings, found))
+    labelled = {name.casefold(): labels for name, labels in found.speaker_labels.items()}
+    job = Job(settings, labelled, len(recordings) == 1, run_key(settings, found))
     parts = Parts(journal)
     spans = resume(journal, job, recordings, parts, progress)
     progress.start("Extracting", sum(map(len, spans)))
@@ -175,6 +194,7 @@ def _first_pass(
             parts.add(chunk.start, journal.append(part), part)
             progress.advance(len(chunk))
     summary = parts.summary(found.problems)
+    summary.unpacked = sum(recording.unpacked for recording in recordings)
     if not summary.recordings:
         messages = [problem.message for problem in summary.skipped]
         if len(messages) > 1:
@@ -227,33 +247,36 @@ def _merge_repeats(summary: Summary, settings: Settings) -> None:
         f"Files with bytes that are neither Unicode nor {settings.encoding}, and became \ufffd"
         if settings.encoding
         else "Files with bytes that are not Unicode, for which Windows-1252 was assumed",
-        "If their letters look wrong, name their encoding with --encoding (such as cp1251 or gbk), or save them as UTF-8.",
+        "If their letters look wrong, name the right one with --encoding (cp1251, gbk), or save them as UTF-8.",
         most=10,
     )
 
 
 def _check_names(summary: Summary, found: Corpus, settings: Settings, parts: Parts) -> None:
     """Report the speakers and tiers that an option or a table of labels names, and the corpus lacks."""
-    for names, what in (
+    speakers, labelled = sorted(summary.speakers), {name.casefold() for name in found.speaker_labels}
+    folded = {name.casefold() for name in speakers}
+    absent = [name for name in found.speaker_labels if name.casefold() not in folded]
+    unlabelled = [name for name in speakers if labelled and name.casefold() not in labelled]
+    unheard = [name for name in settings.channels if name and name not in summary.channel_speakers]
+    known = f"The corpus's speakers are {some(speakers)}. --speaker finds others in the files' names."
+    as_typed = "Give each as the files name it."
+    for names, what, remedy in (
+        (absent, "Labelled speakers that no recording has", spelling_hint(absent, unlabelled, known)),
+        (unlabelled, "Speakers with no labels", "Their labels are null."),
+        (unheard, "Speakers in --channel that no recording has", spelling_hint(unheard, speakers, known)),
         (
-            [name for name in found.speaker_labels if name not in summary.speakers],
-            "Labelled speakers that no recording has",
+            [name for name in settings.tiers if name not in summary.tiers],
+            "Tiers in --tier that gave no words",
+            as_typed,
         ),
-        (
-            sorted(summary.speakers.difference(found.speaker_labels)) if found.speaker_labels else [],
-            "Speakers with no labels",
-        ),
-        (
-            [name for name in settings.channels if name and name not in summary.channel_speakers],
-            "Speakers in --channel that no recording has",
-        ),
-        ([name for name in settings.tiers if name not in summary.tiers], "Tiers in --tier that gave no words"),
         (
             [name for name in settings.label_tiers if name not in parts.label_names],
             "Tiers in --label-tier that no file has",
+            as_typed,
         ),
     ):
-        summary.problems += listed("unmatched names", names, what, "Check their spelling.")
+        summary.problems += listed("unmatched names", names, what, remedy)
 
 
 @contextmanager

@@ -33,6 +33,8 @@ class Summary:
     problems_file: Path | None = None
     # The cells of a CSV or TSV file that were given an apostrophe.
     marked: int = 0
+    # The recordings whose audio came inside a table.
+    unpacked: int = 0
 
     @property
     def skipped(self) -> list[Problem]:

@@ -46,7 +46,8 @@ def run_chunks(
     if plan.scheduler is not None:
         from prosodykit.extraction.cluster import open_cluster
 
-        shared = [recordings[0].path, *map(str, filter(None, (job.settings.save_textgrids, job.settings.frames)))]
+        shared = [recordings[0].audio or recordings[0].path]
+        shared += map(str, filter(None, (job.settings.save_textgrids, job.settings.frames)))
         with open_cluster(plan.scheduler, plan.jobs, shared, progress) as cluster:
             yield from _run_on(cluster, job, recordings, spans)
         return

@@ -47,6 +47,10 @@ def describe(summary: Summary, out: Path) -> str:
     lines = [f"Wrote {out}", *(f"  {name:<11} {value}" for name, value in facts.items() if value)]
     if summary.marked:
         lines.append(f"{counted(summary.marked, 'cell')} got a leading ', to stay text in a spreadsheet and in R.")
+    if summary.unpacked:
+        lines.append(
+            f"audio_path is null for {counted(summary.unpacked, 'recording')} whose audio lies inside a table."
+        )
     if summary.flags["split_on_pauses"]:
         lines.append(
             "Long stretches with no punctuation were split into utterances at pauses, which biases pause estimates."

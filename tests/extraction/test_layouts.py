@@ -138,7 +138,8 @@ def write_workbook(path):
 def test_labels_read_alike_in_every_form(clips, name, save):
     save(clips.parent / name)
     table, warned = extract(clips, labels=clips.parent / name)
-    assert list(table)[-3:] == ["mood", "age", "rate"] and not warned
+    assert list(table)[-3:] == ["mood", "age", "rate"]
+    assert "Windows-1252" in warned if b";s\xfc\xdf;" in (clips.parent / name).read_bytes() else not warned
     for column in list(LABELS)[1:]:
         assert [(cell, type(cell)) for cell in table[column]] == [(cell, type(cell)) for cell in LABELS[column]]
 

@@ -1,10 +1,17 @@
 """CoNLL-U, with times in milliseconds as `AlignBegin` and `AlignEnd` in the MISC column."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 from math import nan
+from pathlib import PurePosixPath
+from urllib.parse import unquote
 
+from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.label_values import one_spelling
 from prosodykit.corpus.tracks import Sentence, Track
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
@@ -12,22 +19,81 @@ from prosodykit.errors import ProsodyError
 _ID, _FORM, _UPOS, _XPOS, _HEAD, _RELATION, _MISC = 0, 1, 3, 4, 6, 7, 9
 _BEGIN, _END = (re.compile(rf"(?:^|\|)Align{edge}=(\d+(?:\.\d+)?)(?:\||$)") for edge in ("Begin", "End"))
 _SENTENCE_ID = re.compile(r"^#[ \t]*+sent_id[ \t]*+=[ \t]*+([^\r\n]*\S)", re.MULTILINE)
+_SOUND = re.compile(r"#[ \t]*+sound_url[ \t]*+=[ \t]*+([^\r\n]*\S)")
 _NOT_LABELS = re.compile(r"sent_id|text(_.*)?|speaker(_id)?|sound_url|global\..*|new(doc|par).*")
 # Spoken treebanks write a pause as this token. The times already tell it, and it is not punctuation.
 _PAUSE = "#"
 
 _Row = list[str]
+# A sentence's last line, comments and rows.
+_Block = tuple[int, dict[str, str], list[_Row]]
 
 
 def sentence_ids(path: str) -> list[str]:
     return _SENTENCE_ID.findall(read_text(path))
 
 
+def sound_paths(path: str) -> list[str]:
+    """The recordings that `sound_url` names, without their hosts."""
+    return sorted(map(_sound_path, set(_SOUND.findall(read_text(path)))))
+
+
+def _sound_path(url: str) -> str:
+    # A fragment gives a stretch of the file, and a query may be all that names it.
+    path, _, query = unquote(re.sub(r"^\w+://[^/]*|#.*", "", url)).partition("?")
+    return path if not query or PurePosixPath(path).suffix.lower() in AUDIO_SUFFIXES else f"{path}/{query}"
+
+
+def covers_many(path: str) -> bool:
+    with suppress(ProsodyError):
+        return _recording_key(read_text(path)) is not None
+    return False
+
+
+def _recording_key(text: str) -> str | None:
+    """The comment that tells the file's recordings apart, if it has several."""
+    if urls := set(_SOUND.findall(text)):
+        return "sound_url" if len(set(map(_sound_path, urls))) > 1 else None
+    documents = text.split("newdoc id")[1:]
+    clocks = [times for one in documents if (times := list(map(float, re.findall(r"AlignBegin=(\d+)", one))))]
+    return "newdoc id" if any(later[0] < earlier[-1] for earlier, later in pairwise(clocks)) else None
+
+
+def read_treebank(path: str) -> dict[str, list[Track]]:
+    """The tracks of each recording. A sentence that names none goes on with the one before it."""
+    text = read_text(path)
+    key = _recording_key(text) or ""
+    groups: dict[str, list[_Block]] = {}
+    name = ""
+    for block in _blocks(text, path):
+        comments = block[1]
+        if key in comments or "newdoc id" in comments:
+            name = _sound_path(comments.get(key) or comments.get("newdoc id", ""))
+        groups.setdefault(name, []).append(block)
+    # Folders stay in a name only where they tell namesakes apart.
+    stems = Counter(PurePosixPath(name).stem for name in groups)
+    return {
+        _bare(name.strip("/") if stems[PurePosixPath(name).stem] > 1 else PurePosixPath(name).name): _tracks(own, path)
+        for name, own in groups.items()
+    }
+
+
+def _bare(name: str) -> str:
+    stem, dot, ending = name.rpartition(".")
+    return stem if dot + ending.lower() in AUDIO_SUFFIXES else name
+
+
 def read_conllu(path: str) -> list[Track]:
     """A track for each speaker. A multiword token is one word, as it was spoken."""
+    return _tracks(list(_blocks(read_text(path), path)), path)
+
+
+def _tracks(blocks: list[_Block], path: str) -> list[Track]:
     tracks: dict[str | None, Track] = {}
-    for count, (line, comments, rows) in enumerate(_blocks(path), 1):
-        speaker = comments.get("speaker_id") or comments.get("speaker")
+    names = [comments.get("speaker_id") or comments.get("speaker") for _, comments, _ in blocks]
+    spelled = one_spelling(names)
+    for count, (line, comments, rows) in enumerate(blocks, 1):
+        speaker = spelled[names[count - 1]]
         if speaker not in tracks:
             tracks[speaker] = Track([], [], [], speaker, sentence_ids=[], punctuation=[], literal=True)
         track = tracks[speaker]
@@ -42,10 +108,10 @@ def read_conllu(path: str) -> list[Track]:
     return list(tracks.values())
 
 
-def _blocks(path: str) -> Iterator[tuple[int, dict[str, str], list[_Row]]]:
+def _blocks(text: str, path: str) -> Iterator[_Block]:
     comments: dict[str, str] = {}
     rows: list[_Row] = []
-    for number, line in enumerate([*re.split(r"\r\n?|\n", read_text(path)), ""], 1):
+    for number, line in enumerate([*re.split(r"\r\n?|\n", text), ""], 1):
         if line.startswith("#"):
             key, equals, value = line[1:].partition("=")
             if equals:

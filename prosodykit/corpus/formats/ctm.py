@@ -3,6 +3,7 @@
 from math import nan
 
 from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.label_values import one_spelling
 from prosodykit.corpus.tracks import Track, is_diarised, spoken_order
 from prosodykit.corpus.words import are_phones
 from prosodykit.errors import ProsodyError
@@ -30,17 +31,26 @@ def read_ctm(path: str) -> dict[str, list[Track]]:
             ) from None
         speaker = fields[7] if len(fields) > 7 and fields[7].lower() not in _NO_SPEAKER else None
         rows.setdefault(fields[0], {}).setdefault((fields[1], speaker), []).append(len(tokens))
-        tokens.append(fields[4] if len(fields) > 4 else "")
+        tokens.append(fields[4].replace("<space>", " ") if len(fields) > 4 else "")
         starts_s.append(start_s)
         ends_s.append(start_s + duration_s)
     if not rows:
         raise ProsodyError(f"{path} holds no words. Remove it, or export it again.")
     if are_phones(tokens):
         raise ProsodyError(f"{path} holds phones, not words. Remove it, or export the words.")
+    # NeMo's aligner writes a blank between tokens, and SentencePiece marks the token that starts a word.
+    distinct = set(tokens)
+    if any(token == "<b>" or token.startswith("▁") for token in distinct):
+        raise ProsodyError(f"{path} holds a recogniser's tokens, not words. Remove it, and give the CTM file of words.")
+    phrases = any(" " in token for token in distinct)
     recordings: dict[str, list[Track]] = {}
     for recording, voices in rows.items():
         names = tuple(sorted({channel for channel, _ in voices}))
+        spelled = one_spelling(speaker for _, speaker in voices)
+        merged: dict[tuple[str, str | None], list[int]] = {}
         for (name, speaker), own in voices.items():
+            merged.setdefault((name, spelled[speaker]), []).extend(own)
+        for (name, speaker), own in merged.items():
             order = spoken_order(own, starts_s)
             recordings.setdefault(recording, []).append(
                 Track(
@@ -49,6 +59,7 @@ def read_ctm(path: str) -> dict[str, list[Track]]:
                     [ends_s[row] for row in order],
                     speaker=speaker or (name if len(names) > 1 else None),
                     channel=names.index(name) if names in _SIDES else None,
+                    phrases=phrases,
                     anonymous=speaker is None or is_diarised(speaker),
                 )
             )

@@ -1,4 +1,4 @@
-"""Files with a line for each recording: lists of transcripts, and `trees.tsv`."""
+"""Files with a line for each recording: lists of transcripts and speakers, and `trees.tsv`."""
 
 import re
 from itertools import zip_longest
@@ -17,10 +17,17 @@ def is_transcript_list(name: str) -> bool:
     return name in ("text", "txt.done.data") or name.endswith(".trans.txt")
 
 
-def read_transcript_list(path: str) -> list[tuple[str, str]]:
+def read_pairs(path: str) -> list[tuple[str, str]]:
+    """Lines of a name and its value, such as its transcript."""
     lines = [line.strip() for line in read_text(path).splitlines()]
     pairs = [match.groups() if (match := _FESTVOX.fullmatch(line)) else line.split(maxsplit=1) for line in lines]
     return [(pair[0], pair[1].replace('\\"', '"')) for pair in pairs if len(pair) == 2]
+
+
+def read_speaker_list(path: str) -> list[tuple[str, str]]:
+    """Kaldi's `utt2spk`. Where the speakers are not known, it gives each utterance its own name."""
+    pairs = read_pairs(path)
+    return [] if all(utterance == speaker for utterance, speaker in pairs) else pairs
 
 
 def read_ljspeech_metadata(path: str) -> tuple[list[tuple[str, str]], list[str]] | None:

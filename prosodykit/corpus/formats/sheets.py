@@ -76,7 +76,7 @@ def is_word_table(path: str) -> bool:
     return table.metadata({}).keys() <= (schema.metadata or {}).keys() or set(table.SCHEMA.names) <= set(schema.names)
 
 
-def _cell(value: Any) -> str | None:
+def cell_text(value: Any) -> str | None:
     if isinstance(value, str):
         return composed(value).strip() or None
     if value is None or value != value:
@@ -102,12 +102,12 @@ def _cells(column: pa.Array) -> list[str | None]:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-        return list(map(_cell, column.to_pylist()))
+        return list(map(cell_text, column.to_pylist()))
     if pa.types.is_floating(column.type):
         column = column.cast(pa.string())  # its shortest spelling, so a 32-bit 0.68 stays 0.68
     # Each distinct value is converted and stored once.
     encoded = column.dictionary_encode(null_encoding="encode")
-    distinct = np.array(list(map(_cell, encoded.dictionary.to_pylist())), dtype=object)
+    distinct = np.array(list(map(cell_text, encoded.dictionary.to_pylist())), dtype=object)
     return distinct[np.from_dlpack(encoded.indices).astype(np.intp)].tolist()
 
 
@@ -122,14 +122,40 @@ def _workbook(path: str) -> Sheet:
     return sheet
 
 
-def _json(path: str) -> Sheet:
-    text = read_text(path).strip()
+def frame_columns(frame: Any) -> dict[str, list[Any]] | None:
+    """The columns of a pandas or Polars data frame, or of an Arrow table. None for anything else."""
+    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
+        # An index counts if it has a name, or holds names.
+        counts = frame.index.names == [None] and frame.index.dtype.kind in "iu"
+        frame = frame.reset_index(drop=counts or all(name in frame.columns for name in frame.index.names))
+        # pandas turns whole numbers into floats where one is missing.
+        typed = {name: one.convert_dtypes() if one.hasnans else one for name, one in frame.items()}
+        return {str(name): one.astype(object).where(one.notna(), None).tolist() for name, one in typed.items()}
+    if hasattr(frame, "get_columns"):
+        return {column.name: column.to_list() for column in frame.get_columns()}
+    return frame.to_pydict() if isinstance(frame, pa.Table) else None
+
+
+def json_records(path: str) -> list[dict[str, Any]]:
+    """The objects of a JSON or JSON Lines file, which may be gzipped."""
+    document = _json_document(read_text(path).strip(), path)
+    records = document if isinstance(document, list) else [document]
+    if not all(isinstance(record, dict) for record in records):
+        raise ProsodyError(f"{path} is not a list of records. Write one JSON object on each line.")
+    return records
+
+
+def _json_document(text: str, path: str) -> Any:
     lines = [line for line in re.split("[\r\n]", text) if line.strip()]
     one_a_line = len(lines) > 1 and all(line.lstrip()[0] == "{" and line.rstrip()[-1] == "}" for line in lines[:2])
     if one_a_line:
-        document = [parse_json(line, f"{path}, record {number},") for number, line in enumerate(lines, 1)]
-    else:
-        document = parse_json(text, path)
+        return [parse_json(line, f"{path}, record {number},") for number, line in enumerate(lines, 1)]
+    return parse_json(text, path)
+
+
+def _json(path: str) -> Sheet:
+    text = read_text(path).strip()
+    document = _json_document(text, path)
     if isinstance(document, dict) and not path.lower().endswith(".json"):
         document = [document]
     if isinstance(document, dict) and document and all(isinstance(value, list) for value in document.values()):
@@ -145,7 +171,7 @@ def _json(path: str) -> Sheet:
         raise ProsodyError(f"{path} is not a table. Give a list of objects, or one object keyed by file name.")
     names = dict.fromkeys(name for row in document for name in row)
     check_table_size(path, len(document), len(names), max(MAX_CELLS, len(text)))
-    return {name: [_cell(row.get(name)) for row in document] for name in names}
+    return {name: [cell_text(row.get(name)) for row in document] for name in names}
 
 
 def _delimited(path: str, top_only: bool) -> Sheet:

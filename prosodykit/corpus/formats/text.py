@@ -1,9 +1,12 @@
 """Files as bytes and as text."""
 
 import codecs
+import gzip
+import io
 import json
 import os
 import unicodedata
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -53,7 +56,7 @@ def decoding(encoding: str | None) -> Iterator[list[Problem]]:
         _DECODING.reset(token)
 
 
-def decode(data: bytes, path: str | os.PathLike[str] = "") -> str:
+def decode(data: bytes, path: str | os.PathLike[str]) -> str:
     """Unicode is read as it is, whatever `decoding` names, since one corpus often holds both."""
     unicode = json.detect_encoding(data)
     try:
@@ -67,7 +70,18 @@ def decode(data: bytes, path: str | os.PathLike[str] = "") -> str:
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    return composed(decode(read_bytes(path), path))
+    data = read_bytes(path)
+    return composed(decode(_unzipped(data, path) if data.startswith(b"\x1f\x8b") else data, path))
+
+
+def _unzipped(data: bytes, path: str | os.PathLike[str]) -> bytes:
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ProsodyError(f"{path} cannot be unpacked ({error}). Copy or download it again.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise ProsodyError(f"{path} unpacks to over 1 GiB, the limit for one file. Split it into several.")
+    return data
 
 
 def composed(text: str) -> str:

@@ -6,7 +6,7 @@ from math import nan
 from typing import TypeVar
 
 from prosodykit.corpus.formats.sheets import Sheet, find_column, plain_name, read_sheet
-from prosodykit.corpus.label_values import MISSING, label_names
+from prosodykit.corpus.label_values import MISSING, SPEAKER_COLUMNS, label_names, one_spelling
 from prosodykit.corpus.tiers import word_tier_owner
 from prosodykit.corpus.tracks import Track, is_diarised, spoken_order
 from prosodykit.corpus.words import BARE_SILENCES
@@ -18,7 +18,7 @@ _NAMES = {
     "end": ("end", "ends", "endtime", "endsec", "stop", "offset", "tmax", "xmax", "endms"),
     "duration": ("duration", "dur", "durations", "durationms"),
     "recording": ("recording", "recordingid", "file", "filename", "path"),
-    "speaker": ("speaker", "speakerid"),
+    "speaker": SPEAKER_COLUMNS,
     "utterance": ("utterance", "utteranceid", "sentenceid", "sentid"),
     "punctuation": ("punctuation",),
     "channel": ("channel",),
@@ -27,6 +27,12 @@ _REQUIRED = ("word", "start", "end")
 # The Montreal Forced Aligner's CSV, and Praat's "Down to Table": every tier's intervals, with these columns.
 _TIER_TABLES = (("type", "label", "begin", "end", "speaker"), ("tier", "text", "tmin", "tmax"))
 _T = TypeVar("_T")
+
+
+def holds_timed_words(path: str) -> bool:
+    names = read_sheet(path, top_only=True).keys()
+    # A word table that was exported as CSV is an output, and must not replace the alignments that it came from.
+    return not lacking_columns(names) and not names >= {"position", "pause_after_s", "f0_mean_hz"}
 
 
 def lacking_columns(names: Collection[str]) -> list[str]:
@@ -53,8 +59,8 @@ def _word_rows(path: str, sheet: Sheet, tier: str, label: str) -> Sheet:
     return {"word" if name == label else name: _pick(cells, rows) for name, cells in sheet.items() if name != tier}
 
 
-def read_timed_words(path: str, default_recording: str) -> dict[str, list[Track]]:
-    """The tracks of each recording in the table. Columns with no role here become labels."""
+def read_timed_words(path: str) -> dict[str, list[Track]]:
+    """The tracks of each recording in the table, under "" if it names none. Columns with no role become labels."""
     sheet = read_sheet(path)
     if not find_column(sheet, _NAMES["word"]) and (columns := _tier_columns(sheet)):
         sheet = _word_rows(path, sheet, *columns)
@@ -81,10 +87,11 @@ def read_timed_words(path: str, default_recording: str) -> dict[str, list[Track]
     nothing = [None] * len(tokens)
     # With no recording column, each utterance is a clip with a clock of its own, unless the times run on.
     clips = "recording" not in given and "utterance" in given and _restarts(given["utterance"], starts_s, ends_s)
-    recordings = given["utterance"] if clips else given.get("recording", [default_recording] * len(tokens))
+    recordings = given["utterance"] if clips else given.get("recording", [""] * len(tokens))
     # With nothing else to tell them apart, each channel of a recording is a speaker.
     by_side = "speaker" not in given and len(set(zip(recordings, sides, strict=False))) > len(set(recordings))
     speakers = sides if by_side else given.get("speaker", nothing)
+    speakers = list(map(one_spelling(speakers).get, speakers))
     groups: dict[tuple[str | None, ...], list[int]] = {}
     for row, key in enumerate(zip(recordings, speakers, given.get("channel", nothing), strict=True)):
         groups.setdefault(key, []).append(row)
