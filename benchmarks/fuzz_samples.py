@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import prosodykit
+from benchmarks.fuzz_writers import PHRASE_WRITERS, WORD_WRITERS
 from prosodykit import table
 from prosodykit.corpus.align.language import is_english
 from prosodykit.corpus.align.pronounce import pronunciations
@@ -27,6 +28,7 @@ Words = list[tuple[str, float, float]]
 
 WORDS = [("Mr.", 0.1, 0.3), ("Lee's", 0.3, 0.5), ("well-known,", 0.7, 1.0), ("25%", 1.0, 1.2), ("café?", 1.2, 1.4)]
 TEXT = " ".join(word for word, _, _ in WORDS)
+_TURNS = [(0, WORDS[:3]), (1, WORDS[3:])]
 TREE = "(ROOT (S (NP-SBJ (NNP Mr.) (NNP Lee) (POS 's)) (JJ well-known) (, ,) (NP (CD 25) (NN %) (NN café)) (. ?)))"
 
 
@@ -203,6 +205,7 @@ SAMPLES = {
     "wrd": Sample("a.wrd", lines("{start} {end} {word}", 16000)),
     "mfa-json": Sample("a.json", json.dumps({"tiers": {"words": {"entries": [[*span, w] for w, *span in WORDS]}}})),
     "whisper-json": Sample("a.json", json.dumps({"segments": [{"text": TEXT, "words": _records(speaker="S1")}]})),
+    **{name: Sample(file, render(_TURNS)) for name, (file, render) in (WORD_WRITERS | PHRASE_WRITERS).items()},
     "timed-csv": Sample(
         "words.csv",
         "recording,speaker,utterance,channel,start,end,word,tone\n" + lines('a,ann,u1,0,{start},{end},"{word}",{n}'),
@@ -216,6 +219,9 @@ SAMPLES = {
     "labels-xlsx-zip": Sample("labels.xlsx", pack_xlsx(XLSX_PAGE.encode()), _TIMED),
     "labels-ods": Sample("labels.ods", ODS_PAGE, _TIMED, pack_ods),
     "transcript": Sample("a.txt", f'"{TEXT}" [laughs] -- (Yes...)', _TIMED),
+    "transcript-names": Sample(
+        "a.txt", "Ann: Mr. [Lee's well-known,] xxx\nBo (guest): 25% ((a café?)) <<fp>um>", _TIMED
+    ),
     "transcript-to-align": Sample("a.txt", f"{TEXT} $1,200.50 on the 3rd, in 1990s U.S.A. & IV", read=_pronounce),
     "list-ljspeech": Sample("metadata.csv", f"a|{TEXT}|{TEXT}\nb|No.|No.\n", _TIMED),
     "list-festvox": Sample("txt.done.data", f'( a "{TEXT}" )\nb No.\n', _TIMED),

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from prosodykit.corpus.formats.registry import read_source
 from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.markup import phrase_tracks, read_turns
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.tiers import NoWordTierError
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.tracks import Item, Track
 from prosodykit.corpus.trees import read_trees
 from prosodykit.corpus.words import holds_phrases
 from prosodykit.errors import ProsodyError
@@ -22,6 +23,8 @@ class Sources:
     tracks_path: str
     text: str | None = None
     text_path: str = ""
+    # The same text, if its file says who speaks.
+    turns: list[Item] = field(default_factory=list)
     trees: list[str] = field(default_factory=list)
     tree_source: str = "file"
     bystanders: list[Track] = field(default_factory=list)
@@ -50,18 +53,20 @@ def read_sources(
         elif not found or found.isspace():
             wordless.append(path)
         elif not sources.text:
-            sources.text, sources.text_path = found.strip(), path
+            _set_text(sources, read_turns(found) or [Item(found.strip())], path)
     if unclear and not aligned:
         raise unclear[0]
     problems += [Problem("unused file", f"{error} The recording's other files were used.") for error in unclear]
     if aligned:
         _choose(sources, aligned, problems)
     # A list's text is often the punctuated one, where the file beside the audio was stripped for an aligner.
-    if recording.text and not (sources.text and _marks(sources.text) >= _marks(recording.text)):
+    if recording.text and not (sources.text and count_marks(sources.text) >= count_marks(recording.text)):
         sources.text, sources.text_path = recording.text, "its row in the labels or the list of transcripts"
+    elif sources.turns and not aligned:
+        sources.tracks, sources.tracks_path = phrase_tracks(sources.turns), sources.text_path
     for path in wordless if not aligned and not sources.text else ():
         message = (
-            f"{path} was not used: it is empty, holds phones, or is JSON in an unknown layout. "
+            f"{path} was not used: it is empty, holds phones, or has a layout that is not read. "
             "To get words, give a transcript, a TextGrid or a table of timed words."
         )
         problems.append(Problem("unused file", message))
@@ -84,20 +89,30 @@ def _choose(sources: Sources, aligned: list[tuple[str, list[Track]]], problems: 
         if sentences and not sources.trees:
             sources.trees, sources.tree_source = [one.tree for one in sentences if one.tree], "conllu"
             sources.text = sources.text or " ".join(sentence.text or "" for sentence in sentences).strip()
-        elif _has_word_times(tracks):
+        elif _has_word_times(tracks) and not path.lower().endswith((".srt", ".vtt")):
             message = (
                 f"{path} was not used: {sources.tracks_path} aligns the same recording. Move away the one not wanted."
             )
             problems.append(Problem("second alignment", message))
-        elif len(tracks) == 1 and not sources.text:
-            sources.text, sources.text_path = " ".join(tracks[0].tokens), path
+        elif (len(tracks) == 1 or all(track.turns for track in tracks)) and not sources.text:
+            turns = [
+                (turn, Item(token, speaker=track.speaker))
+                for track in tracks
+                for turn, token in zip(track.turns or range(len(track.tokens)), track.tokens, strict=True)
+            ]
+            _set_text(sources, [item for _, item in sorted(turns)], path)
+
+
+def _set_text(sources: Sources, turns: list[Item], path: str) -> None:
+    sources.text, sources.text_path = " ".join(turn.text for turn in turns), path
+    sources.turns = turns if any(turn.speaker for turn in turns) else []
 
 
 def _has_word_times(tracks: list[Track]) -> bool:
     return any(any(start_s == start_s for start_s in track.starts_s) and not holds_phrases(track) for track in tracks)
 
 
-def _marks(text: str) -> int:
+def count_marks(text: str) -> int:
     return sum(map(text.count, ".,?!;:"))
 
 

@@ -20,6 +20,9 @@ _AKSHARA = re.compile(
 )
 _ACCENTED = re.compile(r"[À-ÖØ-öø-ɏ\u0300-\u036f]")
 _ABJAD_LETTER = re.compile(r"[\u05d0-\u05ea\u0621-\u064a]")
+# A syllable with its tone or stress as a number: hao3, ma55, AH0. Pinyin types ü as v, and a nasal can stand alone.
+_TONED = re.compile(r"([^\d]{1,20}?)(?:[0-5]{2,3}|\d)(?!\d)")
+_BARE_SYLLABLE = re.compile(r"\W?(?:[ln]v|h?m|h?ng|r)")
 _NUCLEUS = re.compile(r"[aeiouyæøœıəɛɔ]+|[αεηιουω]+|[аеиоуыэюяієъ]")
 _SILENT_E = re.compile(
     r"[aeiouy][^aeiouy]*?"
@@ -41,10 +44,23 @@ def count_syllables(word: str, *, english: bool = True) -> int:
     are counted from their vowel letters. Pass `english=False` for text in another language, where "come" has two.
     """
     is_foreign = not english or (_ACCENTED.search(word) and not look_up(plain(word).lower()))
+    if is_foreign and (toned := toned_syllables(word)):
+        return toned
     spoken = [] if is_foreign else readings(word)
     if spoken:
         return max(1, sum(map(_english, spoken[0])))
     return max(1, _any_language(word))
+
+
+def toned_syllables(word: str) -> int:
+    """The count for a word whose digits could all be tones or stresses, or else 0."""
+    if word.isalpha():
+        return 0
+    *parts, rest = _TONED.split(unicodedata.normalize("NFKC", word).lower())
+    counts = [_any_language(part) or bool(_BARE_SYLLABLE.fullmatch(part)) for part in parts[1::2]]
+    if not counts or not all(counts) or any(parts[::2]) or any(map(str.isdigit, rest)):
+        return 0
+    return sum(counts) + _any_language(rest)
 
 
 def _english(word: str) -> int:

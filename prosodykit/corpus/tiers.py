@@ -1,17 +1,21 @@
 """Which tiers hold the words, and whose words they are."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from prosodykit.corpus.tracks import Tier, Track
-from prosodykit.corpus.words import are_phones
+from prosodykit.corpus.tier_tracks import carry, tier_track
+from prosodykit.corpus.tracks import Tier, Track, by_speaker
+from prosodykit.corpus.words import are_phones, are_phrases, are_sampa, is_silence, track_words
 from prosodykit.errors import ProsodyError
 
-_WORDS = r"words?|ort(?:-mau)?|tokensalign|wrd|wort|wörter|mots?|palabras?"
-_NOT_WORDS = r"phon\w*|segments?|syll\w*|mau|mas|kan(?:-mau)?|tones?|breaks?|silences|vuv"
+_WORDS = r"words?|ort(?:-mau)?|tokensalign|wrd|wd|wort|wörter|mots?|palabras?"
+_NOT_WORDS = r"phon\w*|ph|segments?|syll\w*|mau|mas|kan(?:-mau)?|tones?|breaks?|silences|vuv"
+_PHONES = r"phon(?:e|eme)?s?|ph|sampa|syll\w*|mau|mas|kan(?:-mau)?|tones?|breaks?"
+_SPEAKERS = re.compile(r"\s*(speakers?|spkr?|talker|participant|sprecher|locuteur|hablante)([-_ ]?(id|name))?\s*", re.I)
+_NOBODYS_SPEECH = re.compile(r"transl|gloss|comment|note|remark|event|gesture|topic|english|\b(ft\w?|ref|ipa)\b", re.I)
 _NUMBERED = "tier"
 # Matching takes time that grows with the cube of a run of spaces.
 _LONGEST_NAME = 200
@@ -26,28 +30,34 @@ def word_tracks(
     tiers: list[Tier],
     chosen: Sequence[str] = (),
     carried: Sequence[str] = (),
-    participants: Mapping[str, str] | None = None,
 ) -> list[Track]:
     """A track for each word tier. `chosen` overrides the conventions; the `carried` tiers become word labels."""
     picked = _chosen(path, tiers, chosen) if chosen else {}
     owned = [(tier, speaker) for tier, (_, speaker) in picked.items()] or _conventional(path, tiers)
     bystanders = _bystanders(tiers, owned) if chosen else []
-    if participants:
-        owned = [(tier, participants.get(tier.name, speaker)) for tier, speaker in owned]
+    owned = [(tier, tier.participant or speaker) for tier, speaker in owned]
     if len(owned) > 1:
         owned = _one_each(path, tiers, owned)
-    return [
-        Track(
-            tier.labels,
-            tier.starts_s.tolist(),
-            tier.ends_s.tolist(),
+    # In an aligner's input, one speaker may say nothing but single words.
+    unnamed = [tier for tier, speaker in owned if speaker and word_tier_owner(tier.name) is None]
+    phrases = any(not holds_no_words(tier.name) and are_phrases(tier.labels) for tier in unnamed)
+    tracks = [
+        tier_track(
+            tier,
             speaker,
-            columns={name: _carry(tier, source) for name in carried if (source := _source(tiers, name, speaker))},
+            {name: source for name in carried if (source := _source(tiers, name, speaker))},
+            phrases=phrases and tier in unnamed,
+            verbatim=bool(chosen) and (_owner(tier.name, _PHONES) is not None or are_sampa(tier.labels)),
             anonymous=bool(chosen) and speaker == f"{_NUMBERED} {picked[tier][0]}",
             chosen_as=picked[tier][0] if chosen else None,
         )
         for tier, speaker in owned
-    ] + bystanders
+    ]
+    if len(tracks) == 1 and tracks[0].speaker is None:
+        for tier in tiers:
+            if tier is not owned[0][0] and _names_speakers(tier):
+                return by_speaker(tracks[0], _speakers(owned[0][0], tier))
+    return tracks + bystanders
 
 
 def word_tier_owner(name: str) -> str | None:
@@ -79,9 +89,47 @@ def _conventional(path: str, tiers: list[Tier]) -> list[tuple[Tier, str | None]]
     if named:
         return named
     others = [tier for tier in intervals if not holds_no_words(tier.name) and _is_filled(tier)]
+    others = [tier for tier in others if not _names_speakers(tier)] or others
     if len(others) == 1 and not are_phones(others[0].labels):
         return [(others[0], None)]
+    if _are_peoples_phrases(others):
+        return [(tier, tier.name.strip()) for tier in others]
     raise _unclear(path, tiers, "no tier is named like a word tier")
+
+
+def _speakers(words: Tier, turns: Tier) -> list[str | None]:
+    """Who says each word. A pause or a noise stays with the word before it."""
+    names: list[str | None] = []
+    for label, name in zip(words.labels, carry(words, turns), strict=True):
+        names.append(name if track_words(Track([label], [0.0], [1.0])) or not names else names[-1])
+    return names
+
+
+def _names_speakers(tier: Tier) -> bool:
+    if tier.kind != "IntervalTier" or not _SPEAKERS.fullmatch(tier.name):
+        return False
+    return _is_filled(tier) and all(len(label.split()) < 4 for label in tier.labels)
+
+
+def _are_peoples_phrases(tiers: list[Tier]) -> bool:
+    """Whether each tier is another person's speech, and none a translation of it or a note on it."""
+    if not any(are_phrases(tier.labels) for tier in tiers) and not all(tier.participant for tier in tiers):
+        return False
+    if len(tiers) < 2 or any(_NOBODYS_SPEECH.search(tier.name) or tier.root not in (None, tier.name) for tier in tiers):
+        return False
+    if all(tier.participant for tier in tiers):
+        return len({tier.participant for tier in tiers}) == len(tiers)
+    # With only their names to go by, people are told from notes by taking turns.
+    spans_s = sorted(
+        (start_s, end_s)
+        for tier in tiers
+        for label, start_s, end_s in zip(tier.labels, tier.starts_s.tolist(), tier.ends_s.tolist(), strict=True)
+        if not is_silence(label)
+    )
+    starts_s, ends_s = np.array(spans_s).T
+    at_once_s = np.clip(np.minimum(np.maximum.accumulate(ends_s)[:-1], ends_s[1:]) - starts_s[1:], 0, None).sum()
+    said_s = (sum((tier.ends_s - tier.starts_s)[[not is_silence(one) for one in tier.labels]]) for tier in tiers)
+    return bool(at_once_s < sorted(said_s)[-2] / 2) and all(" " in "".join(tier.labels).strip() for tier in tiers)
 
 
 def _chosen(path: str, tiers: list[Tier], chosen: Sequence[str]) -> dict[Tier, tuple[str, str | None]]:
@@ -153,24 +201,3 @@ def _source(tiers: list[Tier], name: str, speaker: str | None) -> Tier | None:
     """The speaker's own tier of this name, or else everybody's."""
     owners = {_owner(tier.name, re.escape(name)): tier for tier in reversed(tiers)}
     return owners.get(speaker or "") or owners.get("")
-
-
-def _carry(words: Tier, source: Tier) -> list[str | None]:
-    """For each word, the label that overlaps it most, or the points inside it. A point on an edge ends a word."""
-    marked = np.flatnonzero(
-        [bool(label.strip()) for label in source.labels] & np.isfinite(source.starts_s + source.ends_s)
-    )
-    starts_s, ends_s = source.starts_s[marked], source.ends_s[marked]
-    points = source.kind != "IntervalTier"
-    firsts = np.searchsorted(ends_s, words.starts_s, "right")
-    stops = np.searchsorted(starts_s, words.ends_s, "right" if points else "left")
-    values: list[str | None] = []
-    for start_s, end_s, first, stop in zip(words.starts_s, words.ends_s, firsts, stops, strict=True):
-        inside = marked[first:stop]
-        if not points and len(inside):
-            overlaps_s = np.minimum(ends_s[first:stop], end_s) - np.maximum(starts_s[first:stop], start_s)
-            # Edges that were set by hand stray a little into the next word.
-            enough = overlaps_s >= np.minimum(end_s - start_s, ends_s[first:stop] - starts_s[first:stop]) / 2
-            inside = inside[enough][np.argsort(-overlaps_s[enough], kind="stable")[:1]]
-        values.append(" ".join(source.labels[index].strip() for index in inside) or None)
-    return values

@@ -1,10 +1,39 @@
 """What every alignment reader yields. Times are seconds from the start of the audio, and NaN where unknown."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from math import nan
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+# Such a name tells people apart inside one recording, and is someone else's in the next.
+_ROLE = re.compile(
+    r"(speaker|spk|interviewe[er]|participant|respondent|subject|moderator|host|guest|agent|customer|caller|client"
+    r"|doctor|patient|teacher|student|child|mother|father|man|woman|)[-_ ]?(\d{1,2}|(?<![a-z])[a-z])?(?<!^\d\d)",
+    re.IGNORECASE,
+)
+_FOR_EACH_TOKEN = ("tokens", "starts_s", "ends_s", "sentence_ids", "punctuation")
+
+
+class Item(NamedTuple):
+    """A word, a phrase or a turn, as a file lists it."""
+
+    text: str
+    start_s: float = nan
+    end_s: float = nan
+    speaker: str | None = None
+    channel: int | None = None
+    sentence: str | None = None
+
+
+class Parent(NamedTuple):
+    """The phrase that an annotation is part of. `texts` are what the file attaches to it: its words, perhaps."""
+
+    name: str
+    texts: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -16,7 +45,13 @@ class Tier:
     ends_s: NDArray[np.float64]
     labels: list[str]
     kind: str = "IntervalTier"
-    end_s: float = float("nan")
+    end_s: float = nan
+    participant: str | None = None
+    # The topmost tier of those that it depends on.
+    root: str | None = None
+    parents: list[Parent | None] | None = None
+    # Where times were not measured but spaced evenly, the span that each entry is known to lie in.
+    bounds_s: list[tuple[float, float]] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -48,9 +83,11 @@ class Track:
     sentences: dict[str, Sentence] = field(default_factory=dict)
     # Each token is a stretch of transcript, even if it is one word, and its times only bound its words.
     phrases: bool = False
+    # The tokens are phones or the like, whose every character counts.
+    verbatim: bool = False
     # A recogniser gave the times, so they are checked against the sound.
     recognised: bool = False
-    # The same speech with its punctuation, if the file has that too.
+    # The same speech with its punctuation, if the file has that too. With `turns`, it is that of all the speakers.
     text: str | None = None
     # The source leaves its silences out, so a bare "sp" or "sil" in it is something that was said.
     literal: bool = False
@@ -67,6 +104,62 @@ class Track:
 def is_diarised(speaker: str | None) -> bool:
     """Whether a diariser made the name up, so that it is someone else's in the next recording."""
     return re.fullmatch(r"SPEAKER_\d+", speaker or "") is not None
+
+
+def speaker_tracks(items: Iterable[Item], *, anonymous: bool = False, **fields: Any) -> list[Track]:
+    """A track for each speaker and channel, with the given `fields`. A name's letter case makes no difference."""
+    voices: dict[tuple[str, int | None], list[tuple[int, Item]]] = {}
+    for turn, item in enumerate(items):
+        voices.setdefault(((item.speaker or "").casefold(), item.channel), []).append((turn, item))
+    names = [name for name, _ in voices]
+    tracks = []
+    for (name, channel), own in voices.items():
+        texts, starts_s, ends_s, speakers, _, ids = map(list, zip(*(item for _, item in own), strict=True))
+        speaker = speakers[0]
+        if channel is not None and names.count(name) > 1:
+            speaker = f"channel {channel} {speaker or ''}".strip()
+        tracks.append(
+            Track(
+                texts,
+                starts_s,
+                ends_s,
+                speaker,
+                channel,
+                ids if any(ids) or fields.get("phrases") else None,
+                turns=[turn for turn, _ in own],
+                anonymous=anonymous or is_role(speakers[0] or ""),
+                numbered=True,
+                **fields,
+            )
+        )
+    return tracks
+
+
+def by_speaker(track: Track, speakers: list[str | None]) -> list[Track]:
+    """The track's tokens dealt out to `speakers`, which has an entry for each."""
+    voices: dict[str, list[int]] = {}
+    for index, speaker in enumerate(speakers):
+        voices.setdefault((speaker or "").casefold(), []).append(index)
+
+    def pick(values: list[Any] | None, own: list[int]) -> Any:
+        return values and [values[index] for index in own]
+
+    return [
+        replace(
+            track,
+            **{name: pick(getattr(track, name), own) for name in _FOR_EACH_TOKEN},
+            columns={name: pick(values, own) for name, values in track.columns.items()},
+            speaker=speakers[own[0]],
+            anonymous=bool(speaker) and is_role(speaker),
+            turns=own,
+        )
+        for speaker, own in voices.items()
+    ]
+
+
+def is_role(speaker: str) -> bool:
+    """Whether the name is one like `Interviewer`, `Speaker 2` or `B`."""
+    return _ROLE.fullmatch(speaker) is not None
 
 
 def spoken_order(rows: list[int], starts_s: list[float]) -> list[int]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from math import nan
 
 from prosodykit.corpus import matching, trees
+from prosodykit.corpus.markup import without_brackets
 from prosodykit.corpus.tracks import Track
 from prosodykit.corpus.words import Word, split_marks, track_words
 
@@ -13,7 +14,7 @@ _MIN_SHARED = 0.4
 # An aligner cannot have dropped a word where it left less room than this.
 _MIN_WORD_S = 0.05
 
-_TOKEN = re.compile(r"\[[^\[\]]{1,40}\]\S*|\S+")
+_TOKEN = re.compile(r"\[[^\[\]]{1,80}\]\S*|\S+")
 _DASH = re.compile(r"(--|[—–…，。、！？；：]|\.\.\.)(?=\w)")
 _HYPHEN = re.compile(r"(?<=\w[-/])(?=\w)")
 _OPENING = frozenset("([{“„‘«¿¡")
@@ -23,16 +24,29 @@ spelling = lru_cache(maxsize=1 << 16)(trees.letters)
 
 def transcript_words(text: str) -> list[Word]:
     """The words of a transcript, with no times yet."""
+    return phrase_words([text])
+
+
+def phrase_words(phrases: list[str]) -> list[Word]:
+    """The same for a transcript in several parts. A word's `token` is the number of its part."""
+    parts = [(token, number) for number, phrase in enumerate(phrases) for token in _tokens(phrase)]
+    # Any valid span will do, and keeps the words from being flagged before an aligner has seen them.
+    words = track_words(Track([token for token, _ in parts], [0.0] * len(parts), [1.0] * len(parts)), " ".join(phrases))
+    for word in words:
+        word.token = parts[word.token][1]
+    return words
+
+
+def _tokens(text: str) -> list[str]:
     tokens: list[str] = []
     opening = ""
-    for token in _TOKEN.findall(_DASH.sub(r"\1 ", text)):
+    for token in _TOKEN.findall(_DASH.sub(r"\1 ", without_brackets(text))):
         if token in _OPENING:
             opening += token
         else:
             tokens.append(opening + token)
             opening = ""
-    # Any valid span will do, and keeps the words from being flagged before an aligner has seen them.
-    return track_words(Track(tokens, [0.0] * len(tokens), [1.0] * len(tokens)), text)
+    return tokens
 
 
 def punctuate(words: list[Word], text: str, *, restore: bool = True) -> list[Word] | None:
@@ -41,10 +55,13 @@ def punctuate(words: list[Word], text: str, *, restore: bool = True) -> list[Wor
     An `<unk>` gets its spelling back. With `restore`, a word that the aligner dropped gets an untimed row.
     """
     spoken = [spelling(word.text or "") for word in words]
-    tokens = text.split()
+    tokens = without_brackets(text).split()
     if spoken == list(map(spelling, tokens)) and all(spoken):
         for word, token in zip(words, tokens, strict=True):
-            word.punctuation, word.written = split_marks(token)[2] or word.punctuation, token + " "
+            marks = split_marks(token)[2]
+            if marks and word.text and word.text[-1] in "'’":
+                marks = marks.lstrip("'’")
+            word.punctuation, word.written = marks or word.punctuation, token + " "
         return words
     pieces = [piece for word in transcript_words(text) for piece in _hyphen_parts(word)]
     written = [spelling(piece.text or "") for piece in pieces]

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 from math import nan
 
+from prosodykit.corpus.align.language import is_english
+from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.limits import MAX_TIME_S
 from prosodykit.corpus.tracks import Track
 
@@ -14,15 +17,34 @@ from prosodykit.corpus.tracks import Track
 BARE_SILENCES = frozenset({"sil", "sp", "pau", "h#", "epi", "ssil"})
 _SILENCES = BARE_SILENCES | {
     *("", "eps", "epsilon", "p", "p:", "s", "/s", "pause", "silence", "sil.", "sl", "blank", "b_trans", "e_trans"),
-    *("br", "breath", "breathing", "inhale", "exhale", "ls", "lipsmack", "smack", "*"),
+    *("br", "breath", "breathing", "inhale", "exhale", "ls", "lipsmack", "smack", "blank_audio", "speaker_turn"),
+    *("sent_start", "sent_end", "enter", "exit", "null", "wip"),
 }
 _NOISES = frozenset(
     {"ns", "noise", "nsn", "nib", "lg", "laugh", "laughs", "laughter", "cg", "cough", "coughs", "sigh", "sneeze"}
-    | {"music", "applause", "vocnoise", "vocalized-noise", "vocalsound", "iver", "click", "other"}
+    | {"music", "applause", "vocnoise", "vocalized-noise", "vocalsound", "iver", "click", "other", "*"}
 )
-_BRACKETED = re.compile(r"<([^<>]*)>|\[([^\[\]]*)\]|\{([^{}]*)\}|\+\+(.*)\+\+|!(SIL|sil)")
+# A note with one of these words is about a sound.
+SOUND = re.compile(
+    r"\b(laugh(s|ing|ter)|(chuckl|giggl|sneez)(es|ing)|(cough|sigh|gasp|sniff|groan|clapp?)(s|ing)|applause|throat)\b"
+    r"|\b(noises?|music)( playing)?$"
+)
+# What transcribers write for speech that they cannot make out.
+UNCLEAR = frozenset({"spn", "(())", "xxx", "yyy"})
+# Scripts that put no spaces between words: Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese.
+UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+# DoReCo's labels name a kind of event, and then the word if there is one: <<fp>>, <<fp>um>.
+LABELLED = re.compile(r"<<(\w{1,10})>([^<>]{0,200})>")
+_BRACKETED = re.compile(r"<([^<>]*)>|\[([^\[\]]*)\]|\{([^{}]*)\}|\+\+(.*)\+\+|!(SIL|sil|SENT_\w+|ENTER|EXIT|NULL)")
 _PRONUNCIATION_NUMBER = re.compile(r"(?<=\w)\(\d\)$")
 _ELISION = re.compile(r"['’](s|t|d|m|n|ll|re|ve|em|cause|cos|kay|till?|tis|twas|bout|\d\ds?)\b", re.IGNORECASE)
+_CLIPPED = re.compile(r".*s|.+in|o|ol|an|th", re.IGNORECASE)
+# Clicks and the glottal stop, as they are typed. No punctuation stands there, unless it comes in a pair.
+_CLICK = re.compile(r"([!|/?])\1?[^\W\d_](?!.*\1\W*$)|![a-z]")
+_APOSTROPHES = ("'", "’", "‘", "`")
+_QUOTATION = re.compile(
+    r"(?<!\S)(?:‘[^‘’]{1,400}’|'[A-Z][^']{0,400}'|['‘][^\s']{1,40}'|['‘](?:[^']|\b'\b){1,400}[.,?!]['’])(?!\w)"
+)
 # Conversation analysts write these in round brackets, which elsewhere hold words that were said.
 _ASIDE = re.compile(r"\(+(laugh(?:s|ter)?|coughs?|sigh|pause|0?\.\d*)\)+", re.IGNORECASE)
 # ARPAbet, with or without stress and Kaldi's place in the word, and HTS's labels of a phone in its context.
@@ -31,12 +53,16 @@ _PHONE = re.compile(
     r"|\w+\^\w+-\w+\+.*",
     re.IGNORECASE,
 )
+_SAMPA = re.compile(r"""["%']?(?:[a-zA-Z0-9@{}?&][A-Z0-9@{]?|ts|dz|pf)(?:[:\\`~=']|_.){0,3}""")
+_SAMPA_ONLY = re.compile(r"[@{}\\]|[a-z][A-Z:]")
 _SPOKEN_MARKS = "%&@_§#‰"
 
 
 class _Kind(Enum):
     WORD = auto()
     UNKNOWN = auto()
+    # A word with an apostrophe at its edge, which may be a letter or a quotation mark.
+    QUOTED = auto()
     MARKS = auto()
     SILENCE = auto()
     BARE_SILENCE = auto()
@@ -70,17 +96,17 @@ def _is_mark(character: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def split_marks(token: str) -> tuple[str, str, str]:
-    """The marks before a word, the word, and the marks after it. Apostrophes and signs that are spoken stay on it."""
+    """The marks before a word, the word, and the marks after it. Elisions, clicks and spoken signs stay on it."""
     first, stop = 0, len(token)
     while stop and _is_mark(token[stop - 1]):
         stop -= 1
     while first < stop and _is_mark(token[first]):
         signed = token[first] in "-." and token[first + 1].isdigit()
-        if signed or _ELISION.match(token, first):
+        if signed or _ELISION.match(token, first) or _CLICK.match(token, first):
             break
         first += 1
     quoted = "'" in token[:first] or "‘" in token[:first]
-    if not quoted and token[stop : stop + 1] in ("'", "’") and token[first:stop].lower().endswith(("s", "in")):
+    if not quoted and token[stop : stop + 1] in ("'", "’") and _CLIPPED.fullmatch(token, first, stop):
         stop += 1
     return token[:first], token[first:stop], token[stop:].replace(" ", "")
 
@@ -94,25 +120,36 @@ def _classify(label: str) -> tuple[_Kind, str, str, str]:
     if token.lower() in BARE_SILENCES:
         return _Kind.BARE_SILENCE, token, "", token + " "
     bare = token.rstrip(".,;:?!")
+    if match := LABELLED.fullmatch(bare):
+        if match[1] in _SILENCES:
+            return _Kind.SILENCE, "", "", ""
+        word, marks = match[2] or bare, token[len(bare) :]
+        return _Kind.WORD if match[2] and match[1] != "ui" else _Kind.UNKNOWN, word, marks, f"{word}{marks} "
     if match := _BRACKETED.fullmatch(bare) or _ASIDE.fullmatch(bare):
         inside = match[match.lastindex or 0].strip().lower()
         if inside in _SILENCES or re.fullmatch(r"(pause|sil)?[ _:]?[\d.]+s?", inside):
             return _Kind.SILENCE, "", "", ""
-        return _Kind.NOISE if inside in _NOISES else _Kind.UNKNOWN, bare, token[len(bare) :], token + " "
-    if bare.lower() in ("spn", "(())"):
+        is_noise = inside in _NOISES or SOUND.search(inside)
+        return _Kind.NOISE if is_noise else _Kind.UNKNOWN, bare, token[len(bare) :], token + " "
+    if bare.lower() in UNCLEAR:
         return _Kind.UNKNOWN, bare, token[len(bare) :], token + " "
-    _, word, marks = split_marks(token)
+    opening, word, marks = split_marks(token)
+    if word and (opening.endswith(_APOSTROPHES) or marks.startswith(_APOSTROPHES)):
+        return _Kind.QUOTED, word, marks, token + " "
     return _Kind.WORD if word else _Kind.MARKS, word, marks, token + " "
 
 
 def track_words(track: Track, transcript: str | None = None) -> list[Word]:
     """The words of a track. Times that are missing, absurd or backwards become NaN."""
     words: list[Word] = []
+    quoted: list[Word] = []
     for index, (label, start_s, end_s) in enumerate(zip(track.tokens, track.starts_s, track.ends_s, strict=True)):
         if not label:
             continue
         kind, text, marks, written = _classify(label)
-        if track.punctuation is not None:
+        if track.verbatim and kind in (_Kind.WORD, _Kind.QUOTED, _Kind.MARKS):
+            kind, text, marks = _Kind.WORD, written.strip(), ""
+        elif track.punctuation is not None:
             if kind is _Kind.MARKS:
                 kind, text, marks = _Kind.WORD, label, ""
             marks += track.punctuation[index]
@@ -122,18 +159,40 @@ def track_words(track: Track, transcript: str | None = None) -> list[Word]:
             kind, text, marks = _Kind.UNKNOWN, marks, ""
         if kind is _Kind.BARE_SILENCE and (track.literal or (transcript and text.lower() in _vocabulary(transcript))):
             kind = _Kind.WORD
-        if kind is _Kind.WORD or kind is _Kind.UNKNOWN:
+        if kind is _Kind.WORD or kind is _Kind.UNKNOWN or kind is _Kind.QUOTED:
             word = Word(text, start_s, end_s, marks, written, index, ("unknown_word",) if kind is _Kind.UNKNOWN else ())
             if not -MAX_TIME_S < start_s < end_s < MAX_TIME_S:
                 _doubt_times(word)
             words.append(word)
+            if kind is _Kind.QUOTED:
+                quoted.append(word)
         elif words and kind is _Kind.MARKS:
             words[-1].punctuation += marks
             words[-1].written = words[-1].written.rstrip() + written
         elif words and kind is _Kind.NOISE:
             words[-1].punctuation += marks
             words[-1].flag("noise_after")
+    if quoted:
+        _keep_apostrophes(words, quoted)
     return words
+
+
+def _keep_apostrophes(words: list[Word], quoted: list[Word]) -> None:
+    """An apostrophe at a word's edge is a glottal stop or an elision, unless it plainly quotes or all is English."""
+    if is_english(" ".join(word.text or "" for word in words[:200])):
+        quoted = [word for word in quoted if (word.text or "").islower() and not look_up(word.text or "")]
+    text = "".join(word.written for word in words)
+    quotes = {edge for match in _QUOTATION.finditer(text) for edge in (match.start(), match.end() - 1)}
+    doubtful = set(map(id, quoted))
+    at = 0
+    for word in words:
+        if id(word) in doubtful:
+            opening, bare, _ = split_marks(word.written.strip())
+            if opening.endswith(_APOSTROPHES) and at + len(opening) - 1 not in quotes:
+                word.text = f"{opening[-1]}{word.text}"
+            if word.punctuation.startswith(_APOSTROPHES) and at + len(opening) + len(bare) not in quotes:
+                word.text, word.punctuation = f"{word.text}{word.punctuation[0]}", word.punctuation[1:]
+        at += len(word.written)
 
 
 @lru_cache(maxsize=1)
@@ -149,16 +208,39 @@ def _doubt_times(word: Word) -> None:
         word.flag("untimed")
 
 
+def is_silence(token: str) -> bool:
+    """Whether the token stands for no sound at all, as a pause or punctuation does."""
+    return _classify(token)[0] in (_Kind.SILENCE, _Kind.BARE_SILENCE, _Kind.MARKS)
+
+
 def holds_phrases(track: Track) -> bool:
     """Whether the tokens are stretches of transcript, as in an aligner's input, and not single words."""
-    if track.phrases or track.punctuation is not None or " " not in "".join(track.tokens):
+    if track.phrases or track.verbatim or track.punctuation is not None or " " not in "".join(track.tokens):
         return track.phrases
-    sizes = [len(word.split()) for kind, word, _, _ in map(_classify, track.tokens) if kind is _Kind.WORD]
+    sizes = [len(word.split()) for word in _said(track.tokens)]
     return sum(sizes) > 2 * len(sizes) and 3 * sum(size > 1 for size in sizes) > len(sizes)
 
 
+def are_phrases(tokens: Sequence[str]) -> bool:
+    """The same for a file that is likely to hold phrases, where less evidence will do."""
+    said = _said(tokens)
+    return 5 * sum(" " in text or len(UNSPACED.findall(text)) > 5 for text in said) > len(said)
+
+
+def _said(tokens: Sequence[str]) -> list[str]:
+    return [word for kind, word, _, _ in map(_classify, tokens) if kind is _Kind.WORD or kind is _Kind.QUOTED]
+
+
+def are_sampa(tokens: list[str]) -> bool:
+    """Whether the tokens are phones in SAMPA, which spells them with punctuation and capitals."""
+    said = {token.strip() for token in tokens[:100] if _classify(token)[0] not in (_Kind.SILENCE, _Kind.BARE_SILENCE)}
+    phones = list(filter(_SAMPA.fullmatch, said))
+    return len(said) > 3 and len(phones) >= 0.9 * len(said) and any(map(_SAMPA_ONLY.search, phones))
+
+
 def are_phones(tokens: list[str]) -> bool:
-    """Whether the tokens are English phones. A few letters or hesitations are not enough to tell."""
-    said = {word for kind, word, _, _ in map(_classify, tokens[:100]) if kind is _Kind.WORD}
+    """Whether the tokens are phones, in ARPAbet or SAMPA. A few letters or hesitations are not enough to tell."""
+    said = set(_said(tokens[:100]))
     phones = [word for word in said if _PHONE.fullmatch(word)]
-    return len(said) > 5 and len(phones) >= 0.9 * len(said) and sum(len(phone) > 1 for phone in phones) > 1
+    english = len(said) > 5 and len(phones) >= 0.9 * len(said) and sum(len(phone) > 1 for phone in phones) > 1
+    return english or are_sampa(tokens)

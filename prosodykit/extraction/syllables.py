@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from prosodykit.corpus.align import is_english
 from prosodykit.corpus.align.lexicon import look_up
-from prosodykit.corpus.syllables import count_syllables
-from prosodykit.corpus.words import Word
+from prosodykit.corpus.syllables import count_syllables, toned_syllables
+from prosodykit.corpus.words import UNCLEAR, Word
 from prosodykit.extraction import arrays
 from prosodykit.extraction.rows import Rows
 
@@ -66,9 +66,11 @@ def _column(counts: list[int]) -> pa.Array:
 def _speaks_english(words: list[Word]) -> bool:
     """The dictionary settles most cases, and spares loading the language model."""
     sample = [word.text.lower() for word in words[:200] if word.text and "unknown_word" not in word.flags]
-    return 5 * sum(map(bool, map(look_up, sample))) >= 4 * len(sample) or is_english(" ".join(sample))
+    if 5 * sum(map(bool, map(look_up, sample))) >= 4 * len(sample):
+        return True
+    return 2 * sum(map(bool, map(toned_syllables, sample))) <= len(sample) and is_english(" ".join(sample))
 
 
 def _is_placeholder(word: Word) -> bool:
     text = word.text or ""
-    return "unknown_word" in word.flags and (text.lower() == "spn" or not text[:1].isalnum())
+    return "unknown_word" in word.flags and (text.lower() in UNCLEAR or not text[:1].isalnum())

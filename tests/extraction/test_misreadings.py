@@ -48,7 +48,7 @@ def test_a_lone_tier_of_silences_or_phones_is_not_the_words(tmp_path, tier):
         ("a.lab", "".join(f"{start_s} {end_s} {phone}\n" for phone, start_s, end_s in PHONES)),
         ("a.lab", "\n"),
         ("a.json", json.dumps({"results": {"items": []}})),
-        ("a.srt", "1\n00:00:00,100 --> 00:00:01,400\nHello\n"),
+        ("a.srt", "1\n00:00:00,100 --> 00:00:01,400\n"),
         ("a.csv", "start,end,word\n0.1,0.4,well, hello\n"),
     ],
 )

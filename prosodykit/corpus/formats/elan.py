@@ -1,74 +1,203 @@
-"""ELAN `.eaf` files, read by pympi."""
+"""ELAN `.eaf` files. A dependent tier's annotations lie inside their parents', and need have no times of their own."""
 
-from collections import Counter
-from math import nan
+import html
+import re
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from itertools import pairwise
+from math import isnan, nan
 from pathlib import Path, PurePosixPath
-from typing import Any
 from urllib.parse import unquote
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from prosodykit.corpus.formats.text import read_bytes
-from prosodykit.corpus.tracks import Tier, spoken_order
+from prosodykit.corpus.tiers import word_tier_owner
+from prosodykit.corpus.tracks import Parent, Tier, spoken_order
 from prosodykit.errors import ProsodyError
 
-_Span = tuple[float, float]
+_MEDIA_URL = re.compile(rb'MEDIA_URL="([^"]*)"')
+_MOST_LEVELS = 50
 
 
-def read_elan(path: str, audio: str | None = None) -> tuple[list[Tier], dict[str, str]]:
-    """The tiers, and the participant of each tier that names one. An edge that was never aligned is NaN."""
-    from pympi.Elan import Eaf
+@dataclass(slots=True, eq=False)
+class _Annotation:
+    """`bounds_s` is the nearest measured span that holds it. If it shares that, its own times are an even part."""
 
-    # ELAN declares no entities, and nested ones can expand a small file to gigabytes.
-    if b"<!ENTITY" in read_bytes(path).replace(b"\0", b""):
-        raise ProsodyError(f"{path} declares XML entities, which are not read. Save it again from ELAN.")
-    try:
-        eaf = Eaf(path, suppress_version_warning=True)
-        children = {
-            name: Counter(parent for parent, *_ in references.values())
-            for name, (_, references, *_) in eaf.tiers.items()
-        }
-        origin_ms = _origin_ms(eaf.media_descriptors, audio)
-        tiers = [_tier(eaf, name, children, origin_ms / 1000) for name in eaf.tiers]
-    except Exception as error:  # pympi raises plain Exception
-        raise ProsodyError(f"{path} is not a readable ELAN file ({error}). Save it again from ELAN.") from error
-    participants = {name: tier[2].get("PARTICIPANT", "").strip() for name, tier in eaf.tiers.items()}
-    return tiers, {name: participant for name, participant in participants.items() if participant}
-
-
-def _origin_ms(media: list[dict[str, str]], audio: str | None) -> int:
-    """Where ELAN's clock starts in the audio. It is not 0 for a file that was synchronised with a video."""
-    if audio is None:
-        return 0
-    linked = {PurePosixPath(unquote(one.get("MEDIA_URL", "")).lower()): one for one in media}
-    own = PurePosixPath(Path(audio).name.lower())
-    same = [url for url in linked if url.name == own.name] or [url for url in linked if url.stem == own.stem]
-    return int(linked[same[0]].get("TIME_ORIGIN", 0)) if same else 0
-
-
-def _tier(eaf: Any, name: str, children: dict[str, Counter[str]], origin_s: float) -> Tier:
-    aligned, references = eaf.tiers[name][:2]
-    labels = [item[2] for item in aligned.values()] + [item[1] for item in references.values()]
-    spans = [_span(eaf, annotation, children) for annotation in (*aligned, *references)]
-    order = spoken_order(list(range(len(spans))), [start_s for start_s, _ in spans])
-    times_s = np.array(spans, dtype=np.float64).reshape(-1, 2)[order] + origin_s
-    return Tier(name, times_s[:, 0], times_s[:, 1], [labels[index] for index in order])
-
-
-def _span(eaf: Any, annotation: str, children: dict[str, Counter[str]]) -> _Span:
-    name = eaf.annotations[annotation]
-    aligned, references = eaf.tiers[name][:2]
-    if annotation in aligned:
-        start_ms, end_ms = (eaf.timeslots[slot] for slot in aligned[annotation][:2])
-        return (nan if start_ms is None else start_ms / 1000, nan if end_ms is None else end_ms / 1000)
-    parent = references[annotation][0]
-    # ELAN draws the parts of a symbolic subdivision evenly spaced, but nobody measured those times.
-    return _span(eaf, parent, children) if children[name][parent] == 1 else (nan, nan)
+    tier: str
+    text: str
+    bounds_s: tuple[float, float] = (nan, nan)
+    span_s: tuple[float, float] = (nan, nan)
+    parent: "_Annotation | None" = None
+    # The texts of the annotations that stand for the whole of it, such as a transcription under a sentence's number.
+    twins: list[str] = field(default_factory=list)
 
 
 def linked_media(path: str) -> list[str]:
-    """The media files that an .eaf links, with `/` between folders. Only its header is read, and a fault gives none."""
-    import re
+    """The media files that an .eaf links, with `/` between folders. Only its header is looked at."""
+    try:
+        header = read_bytes(path).partition(b"</HEADER>")[0]
+    except ProsodyError:
+        return []  # reported when its words are read
+    return [_media_path(html.unescape(url.decode(errors="replace"))) for url in _MEDIA_URL.findall(header)]
 
-    found = re.findall(rb'MEDIA_URL="([^"]*)"', read_bytes(path).partition(b"</HEADER>")[0])
-    return [unquote(url.decode(errors="replace")) for url in found]
+
+def _media_path(url: str) -> str:
+    return unquote(url).replace("\\", "/")
+
+
+def read_elan(path: str, audio: str | None = None) -> list[Tier]:
+    data = read_bytes(path)
+    # ELAN declares no entities, and nested ones can expand a small file to gigabytes.
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        raise ProsodyError(f"{path} declares XML entities, which are not read. Save it again from ELAN.")
+    try:
+        root = ElementTree.fromstring(data)
+        origin_ms = _origin_ms(path, root.findall("HEADER/MEDIA_DESCRIPTOR"), audio) if audio else 0
+        slots_s = {
+            slot.attrib["TIME_SLOT_ID"]: (float(slot.get("TIME_VALUE", nan)) + origin_ms) / 1000
+            for slot in root.iterfind("TIME_ORDER/TIME_SLOT")
+        }
+        return _tiers({tier.attrib["TIER_ID"]: tier for tier in root.iterfind("TIER")}, slots_s)
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ProsodyError(f"{path} is not a readable ELAN file ({cause}). Save it again from ELAN.") from error
+
+
+def _origin_ms(path: str, media: list[Element], audio: str) -> float:
+    """Where ELAN's clock starts in the audio. It is not 0 for a file that was synchronised with a video."""
+    own = PurePosixPath(Path(audio).name.lower())
+    linked = [(PurePosixPath(_media_path(one.get("MEDIA_URL", "")).lower()), one) for one in media]
+    # Audio that was renamed is still the file's audio.
+    likeliest = (
+        [one for url, one in linked if url.name == own.name]
+        or [one for url, one in linked if url.stem == own.stem and one.get("MIME_TYPE", "").startswith("audio")]
+        or [one for url, one in linked if url.stem == own.stem]
+        or [one for url, one in linked if url.suffix == own.suffix]
+        or [one for one in media if one.get("MIME_TYPE", "").startswith("audio")]
+        or media
+    )
+    origins_ms = {float(one.get("TIME_ORIGIN", 0)) for one in likeliest}
+    if len(origins_ms) > 1:
+        raise ProsodyError(
+            f"{path} links media with different offsets, and {audio} could be any of them. "
+            "Give the audio the name that the file links, or link it again in ELAN."
+        )
+    return origins_ms.pop() if origins_ms else 0
+
+
+def _tiers(elements: dict[str, Element], slots_s: dict[str, float]) -> list[Tier]:
+    by_id: dict[str, _Annotation] = {}
+    by_tier: dict[str, list[_Annotation]] = {}
+    roots = {name: _lineage(name, elements) for name in elements}
+    for name in sorted(elements, key=lambda name: len(roots[name])):
+        own = _aligned(name, elements[name].findall("ANNOTATION/ALIGNABLE_ANNOTATION"), slots_s, by_id)
+        _adopt(own, by_tier.get(elements[name].get("PARENT_REF", ""), []))
+        by_tier[name] = own + _referring(name, elements[name].findall("ANNOTATION/REF_ANNOTATION"), by_id)
+    return [_tier(name, element, by_tier[name], roots[name][-1]) for name, element in elements.items()]
+
+
+def _lineage(name: str, elements: dict[str, Element]) -> list[str]:
+    names = [name]
+    while (parent := elements[names[-1]].get("PARENT_REF")) in elements:
+        if len(names) > _MOST_LEVELS:
+            raise ValueError(f"the tier '{name}' depends on itself, or on over {_MOST_LEVELS} others")
+        names.append(parent or "")
+    return names
+
+
+def _aligned(
+    tier: str, elements: list[Element], slots_s: dict[str, float], by_id: dict[str, _Annotation]
+) -> list[_Annotation]:
+    """Annotations with time slots. Those that meet at a slot with no time share the span that holds them."""
+    following = {one.attrib["TIME_SLOT_REF1"]: one for one in elements if isnan(slots_s[one.attrib["TIME_SLOT_REF1"]])}
+    inner = {one.attrib["TIME_SLOT_REF2"] for one in elements} & following.keys()
+    found = []
+    for element in elements:
+        if element.attrib["TIME_SLOT_REF1"] in inner:
+            continue
+        chain = [element]
+        while (after := following.pop(chain[-1].attrib["TIME_SLOT_REF2"], None)) is not None:
+            chain.append(after)
+        bounds_s = slots_s[chain[0].attrib["TIME_SLOT_REF1"]], slots_s[chain[-1].attrib["TIME_SLOT_REF2"]]
+        found += _parts(tier, chain, bounds_s, bounds_s, by_id)
+    return [found[index] for index in spoken_order(list(range(len(found))), [one.span_s[0] for one in found])]
+
+
+def _referring(tier: str, elements: list[Element], by_id: dict[str, _Annotation]) -> list[_Annotation]:
+    """Annotations that name their parent, and the one before them in it."""
+    families: dict[str, list[Element]] = {}
+    for element in elements:
+        families.setdefault(element.attrib["ANNOTATION_REF"], []).append(element)
+    found = []
+    for name, family in families.items():
+        parent = by_id[name]
+        following = {one.get("PREVIOUS_ANNOTATION"): one for one in family}
+        chain: list[Element] = []
+        while (after := following.pop(chain[-1].get("ANNOTATION_ID") if chain else None, None)) is not None:
+            chain.append(after)
+        parts = _parts(tier, chain if len(chain) == len(family) else family, parent.bounds_s, parent.span_s, by_id)
+        for part in parts:
+            part.parent = parent
+        if len(parts) == 1 and len(parent.twins) < _MOST_LEVELS:
+            parent.twins.append(parts[0].text)
+        found += parts
+    return [found[index] for index in spoken_order(list(range(len(found))), [one.span_s[0] for one in found])]
+
+
+def _parts(
+    tier: str,
+    chain: list[Element],
+    bounds_s: tuple[float, float],
+    span_s: tuple[float, float],
+    by_id: dict[str, _Annotation],
+) -> list[_Annotation]:
+    step_s = (span_s[1] - span_s[0]) / len(chain)
+    edges_s = [span_s[0], *(span_s[0] + step * step_s for step in range(1, len(chain))), span_s[1]]
+    parts = []
+    for element, own_s in zip(chain, pairwise(edges_s), strict=True):
+        parts.append(_Annotation(tier, element.findtext("ANNOTATION_VALUE") or "", bounds_s, own_s))
+        by_id[element.attrib["ANNOTATION_ID"]] = parts[-1]
+    return parts
+
+
+def _adopt(children: list[_Annotation], parents: list[_Annotation]) -> None:
+    """An annotation with time slots belongs to the parent that holds its middle."""
+    parents = [parent for parent in parents if not isnan(parent.span_s[0])]
+    starts_s = [parent.span_s[0] for parent in parents]
+    for child in children if parents else ():
+        middle_s = sum(child.span_s) / 2
+        parent = parents[bisect_right(starts_s, middle_s) - 1]
+        child.parent = parent if parent.span_s[0] <= middle_s <= parent.span_s[1] else None
+
+
+def _tier(name: str, element: Element, annotations: list[_Annotation], root: str) -> Tier:
+    times_s = np.array([one.span_s for one in annotations], dtype=np.float64).reshape(-1, 2)
+    phrases = [_phrase(one) for one in annotations]
+    parents = {
+        one: Parent(f"#{number}", (one.text, *one.twins)) for number, one in enumerate(dict.fromkeys(phrases)) if one
+    }
+    shared = [one.span_s != one.bounds_s for one in annotations]
+    # A tier that people aligned word by word keeps its times, though they left a few out.
+    if element.find("ANNOTATION/ALIGNABLE_ANNOTATION") is not None and 2 * sum(shared) < len(shared):
+        times_s[np.array(shared)], shared = nan, []
+    return Tier(
+        name,
+        times_s[:, 0],
+        times_s[:, 1],
+        [one.text for one in annotations],
+        participant=element.get("PARTICIPANT", "").strip() or None,
+        root=root,
+        parents=[one and parents[one] for one in phrases] if parents else None,
+        bounds_s=[one.bounds_s for one in annotations] if any(shared) else None,
+    )
+
+
+def _phrase(annotation: _Annotation) -> _Annotation | None:
+    """The nearest annotation above it that is not a word."""
+    above = annotation.parent
+    while above and word_tier_owner(above.tier) is not None:
+        above = above.parent
+    return above

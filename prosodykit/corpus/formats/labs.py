@@ -1,4 +1,4 @@
-"""`.lab`, `.txt` and `.wrd` files, which hold either a transcript or lines of `start end word`.
+"""`.lab`, `.txt` and `.wrd` files, which hold a transcript, lines of `start end word`, or FAVE's table of phrases.
 
 Decimal times are seconds (LibriTTSLabel, Audacity). Whole numbers are samples in a TIMIT `.wrd`, and HTK's units of
 100 ns elsewhere.
@@ -6,9 +6,12 @@ Decimal times are seconds (LibriTTSLabel, Audacity). Whole numbers are samples i
 
 import re
 
+from prosodykit.corpus.audio import open_audio
+from prosodykit.corpus.formats.fave import fave_tiers
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.tracks import Track
-from prosodykit.corpus.words import are_phones
+from prosodykit.corpus.markup import phrase_tracks, read_turns
+from prosodykit.corpus.tracks import Tier, Track
+from prosodykit.corpus.words import are_phones, is_silence
 from prosodykit.errors import ProsodyError
 
 TIMIT_RATE = 16_000
@@ -18,16 +21,20 @@ _LINE = re.compile(rf"\s*({_TIME})\s+({_TIME})(?:\s+(.*))?")
 _HEADER = re.compile(r"\s*(start|begin|onset)\s+(end|offset)\s+(word|label|text)\s*", re.IGNORECASE)
 _DIGIT = re.compile("[0-9]")
 _SCORE = re.compile(r"(?<!\s)\s++-?\d++\.\d++$")
+# A phone, perhaps with its context, then the word that it opens, if any. Each may have a score.
+_PHONE_AND_WORD = re.compile(r"(?:\S{1,4}-)?(\S{1,3}?)(?:\+\S{1,4}|_[BIES])?(?:\s++-?\d++\.\d++)?(?:\s++(\S++))?")
 _FESTIVAL = re.compile(r"^#[^\S\n]*+\n\s*+[\d.]++\s++\d++\s", re.MULTILINE)
 
 
-def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | str | None:
-    """Timed words, or a transcript, or None for phone labels. A `.wrd` needs its `sample_rate`."""
+def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | list[Tier] | str | None:
+    """Timed words or phrases, or a transcript, or None for phone labels. A `.wrd` needs its `sample_rate`."""
     text = read_text(path)
     if "\0" in text:
         raise ProsodyError(f"{path} is not a text file. Save it as UTF-8.")
     if sample_rate is None and not _DIGIT.search(text):
         return text
+    if sample_rate is None and "\t" in text and (tiers := fave_tiers(text, path)):
+        return tiers
     if "#" in text and _FESTIVAL.search(text):
         return None
     lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip() not in ("", ".")]
@@ -37,7 +44,8 @@ def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | str | N
     matches = {number: _LINE.fullmatch(line) for number, line in lines if not line.startswith("\\\t")}
     rows = [match.groups("") for match in matches.values() if match]
     if sample_rate is None and (not rows or len(rows) * 2 <= len(matches)):
-        return text
+        turns = read_turns(text) or []
+        return phrase_tracks(turns) if any(turn.start_s >= 0 for turn in turns) else text
     whole = all(start.isdecimal() and end.isdecimal() for start, end, _ in rows)
     last = max((float(end.replace(",", ".")) for _, end, _ in rows), default=0.0)
     if sample_rate is None and whole and len(rows) == 1 and last < _HTK_RATE / 10:
@@ -51,15 +59,44 @@ def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | str | N
                 f"{path}, line {number} is not 'start end word' like the other lines. Mend or delete it."
             )
     tokens = [_SCORE.sub("", row[2].strip()) if whole else row[2] for row in rows]
-    if are_phones(tokens):
+    phones = _phones_with_words(tokens, whole)
+    if not phones and are_phones(tokens):
         return None
     rate = (sample_rate or _htk_rate(path, last)) if whole else 1
     starts_s, ends_s = ([float(row[edge].replace(",", ".")) / rate for row in rows] for edge in (0, 1))
-    return [Track(tokens, starts_s, ends_s)]
+    return [_from_phones(phones, starts_s, ends_s) if phones else Track(tokens, starts_s, ends_s)]
 
 
-def read_wrd(path: str, sample_rate: int, duration_s: float) -> list[Track] | str | None:
+def _phones_with_words(labels: list[str], is_htk: bool) -> list[tuple[str, str]]:
+    """Each line's phone and word, if the labels are HTK's of two levels, with a word beside its first phone."""
+    if " " not in (joined := "".join(labels)) and "\t" not in joined:
+        return []
+    matches = [_PHONE_AND_WORD.fullmatch(_SCORE.sub("", label.strip())) for label in labels]
+    pairs = [(match[1], match[2] or "") for match in matches if match]
+    spoken = [word for phone, word in pairs if not is_silence(phone)]
+    if len(pairs) < len(labels) or not spoken or not spoken[0] or all(spoken):
+        return []
+    return pairs if is_htk or are_phones([phone for phone, _ in pairs]) else []
+
+
+def _from_phones(pairs: list[tuple[str, str]], starts_s: list[float], ends_s: list[float]) -> Track:
+    track = Track([], [], [])
+    for (phone, word), start_s, end_s in zip(pairs, starts_s, ends_s, strict=True):
+        if word:
+            track.tokens.append(word)
+            track.starts_s.append(start_s)
+            track.ends_s.append(end_s)
+        elif not is_silence(phone):
+            track.ends_s[-1] = end_s
+    return track
+
+
+def read_wrd(path: str, audio: str | None) -> list[Track] | list[Tier] | str | None:
     """A `.wrd` in samples of its audio, unless they plainly count at 16 kHz, as when TIMIT's audio was resampled."""
+    if audio is None:
+        return read_lab(path, TIMIT_RATE)
+    with open_audio(audio) as opened:
+        sample_rate, duration_s = opened.sample_rate, opened.duration_s
     tracks = read_lab(path, sample_rate)
     if not isinstance(tracks, list) or sample_rate == TIMIT_RATE or not duration_s:
         return tracks

@@ -1,42 +1,68 @@
 """The formats that hold one recording's words. Each gives timed words, timed phrases or untimed text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
 
-from prosodykit.corpus.audio import open_audio
+from prosodykit.corpus.formats.chat import read_chat
 from prosodykit.corpus.formats.conllu import read_conllu
 from prosodykit.corpus.formats.elan import read_elan
-from prosodykit.corpus.formats.labs import TIMIT_RATE, read_lab, read_wrd
+from prosodykit.corpus.formats.labs import read_lab, read_wrd
 from prosodykit.corpus.formats.mfa import mfa_tiers
+from prosodykit.corpus.formats.recognisers import recogniser_tracks
+from prosodykit.corpus.formats.subtitles import read_subtitles
 from prosodykit.corpus.formats.text import parse_json, read_text
 from prosodykit.corpus.formats.textgrid import read_textgrid
-from prosodykit.corpus.formats.whisper import whisper_tracks
 from prosodykit.corpus.tiers import holds_no_words, word_tracks
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.tracks import Tier, Track
 
-EITHER_SUFFIXES = (".json", ".normalized.txt", ".lab", ".txt", ".original.txt")
-ALIGNMENT_SUFFIXES = (".textgrid", ".eaf", ".wrd", ".conllu")
-SUFFIXES = (*ALIGNMENT_SUFFIXES, *EITHER_SUFFIXES)
+
+class _Source(NamedTuple):
+    path: str
+    audio: str | None
+    all_tiers: bool
+
+
+class _Format(NamedTuple):
+    read: Callable[[_Source], list[Track] | list[Tier] | str | None]
+    # Every such file is an alignment, so one need not be read to know.
+    always_timed: bool = False
+
+
+def _json(source: _Source) -> list[Track] | list[Tier] | str | None:
+    document = parse_json(read_text(source.path), source.path)
+    tiers = mfa_tiers(document, source.path)
+    return recogniser_tracks(document, source.path, source.audio) if tiers is None else tiers
+
+
+_LAB = _Format(lambda source: read_lab(source.path))
+_SUBTITLES = _Format(lambda source: read_subtitles(source.path))
+# In order of preference, where one recording has several.
+_FORMATS = {
+    ".textgrid": _Format(
+        lambda source: read_textgrid(source.path, skip=None if source.all_tiers else holds_no_words), True
+    ),
+    ".eaf": _Format(lambda source: read_elan(source.path, source.audio), True),
+    ".wrd": _Format(lambda source: read_wrd(source.path, source.audio), True),
+    ".conllu": _Format(lambda source: read_conllu(source.path) or [Track([], [], [])], True),
+    ".json": _Format(_json),
+    ".cha": _Format(lambda source: read_chat(source.path)),
+    ".normalized.txt": _LAB,
+    ".lab": _LAB,
+    ".txt": _LAB,
+    ".original.txt": _LAB,
+    ".vtt": _SUBTITLES,
+    ".srt": _SUBTITLES,
+}
+SUFFIXES = tuple(_FORMATS)
+ALIGNMENT_SUFFIXES = tuple(suffix for suffix, one in _FORMATS.items() if one.always_timed)
+EITHER_SUFFIXES = tuple(suffix for suffix, one in _FORMATS.items() if not one.always_timed)
 
 
 def read_source(
     path: str, suffix: str, audio: str | None = None, tiers: Sequence[str] = (), label_tiers: Sequence[str] = ()
 ) -> list[Track] | str | None:
-    """The file's timed words, or its transcript, or None if it holds neither."""
-    if suffix == ".textgrid":
-        skip = None if tiers or label_tiers else holds_no_words
-        return word_tracks(path, read_textgrid(path, skip=skip), tiers, label_tiers)
-    if suffix == ".eaf":
-        found, participants = read_elan(path, audio)
-        return word_tracks(path, found, tiers, label_tiers, participants)
-    if suffix == ".conllu":
-        return read_conllu(path)
-    if suffix == ".json":
-        document = parse_json(read_text(path), path)
-        grid = mfa_tiers(document, path)
-        return whisper_tracks(document, path) if grid is None else word_tracks(path, grid, tiers, label_tiers)
-    if suffix != ".wrd":
-        return read_lab(path)
-    if audio is None:
-        return read_lab(path, TIMIT_RATE)
-    with open_audio(audio) as opened:
-        return read_wrd(path, opened.sample_rate, opened.duration_s)
+    """The file's timed words or phrases, or its untimed text, or None if it holds none of them."""
+    found = _FORMATS[suffix].read(_Source(path, audio, bool(tiers or label_tiers)))
+    if isinstance(found, list) and not (found and isinstance(found[0], Track)):
+        return word_tracks(path, cast("list[Tier]", found), tiers, label_tiers)
+    return cast("list[Track] | str | None", found)

@@ -1,0 +1,238 @@
+"""JSON from speech recognisers, and from Gentle. Each layout is a description of where its fields lie.
+
+Segments are where a recogniser's windows fell, not sentences, so they do not become utterances.
+"""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from math import nan
+from typing import Any
+
+from prosodykit.corpus.audio import open_audio
+from prosodykit.corpus.markup import phrase_tracks
+from prosodykit.corpus.pieces import join_pieces, spaced_like
+from prosodykit.corpus.tracks import Item, Track, speaker_tracks
+from prosodykit.corpus.words import are_phrases
+from prosodykit.errors import ProsodyError
+
+# A word's own fields, then those of the objects that hold it.
+_Entry = ChainMap[str, Any]
+
+_SPEAKER = "speaker speaker_id speakerId speaker_label speakerLabel speaker_tag speakerTag"
+_CONTROL_TOKEN = re.compile(r"\[_\w+\]|<\|[^|]*\|>")
+_MARKED = re.compile(r"[.,?!;:。，、？！](?:\W|$)|[。，、？！]")
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    """A path has dots between its keys, and `*` for each element of a list. Several are tried in turn."""
+
+    words: str
+    text: str = "punctuated_word word text"
+    start: str = "start"
+    end: str = "end"
+    per_second: int = 1
+    # The whole text, with the punctuation that the words may lack.
+    transcript: str = "text transcript segments.*.text"
+    channel: str = ""
+    first_channel: int = 0
+    # Words have this field in no other layout with the same paths.
+    telltale: str = ""
+    # Its speakers' names are made up for each recording.
+    anonymous: bool = True
+    recognised: bool = True
+    prepare: Callable[[list[_Entry], Any], list[_Entry]] | None = None
+
+
+def _with_unaligned(entries: list[_Entry], document: Any) -> list[_Entry]:
+    """WhisperX leaves the words out of a segment that it cannot align."""
+    return [
+        ChainMap(word, segment)
+        for segment in document["segments"]
+        for word in segment.get("words") or [{"word": token} for token in segment.get("text", "").split()]
+    ]
+
+
+def _in_milliseconds(entries: list[_Entry], document: Any) -> list[_Entry]:
+    return (
+        entries if all(type(entry.maps[0].get("start")) is int and "text" in entry.maps[0] for entry in entries) else []
+    )
+
+
+def _with_aws_speakers(entries: list[_Entry], document: Any) -> list[_Entry]:
+    """Older results name the speakers in a list of their own, by each word's start."""
+    turns = _find(document, "results.speaker_labels.segments.*.items.*")
+    speakers = {turn.get("start_time"): {"speaker_label": turn.get("speaker_label")} for turn, _ in turns}
+    return [ChainMap(*entry.maps, speakers.get(entry.get("start_time"), {})) for entry in entries]
+
+
+def _with_deepgram_channels(entries: list[_Entry], document: Any) -> list[_Entry]:
+    numbers = {id(channel): number for number, channel in enumerate(document["results"]["channels"])}
+    return [ChainMap(entry.maps[0], {"channel": numbers[id(entry.maps[2])]}) for entry in entries]
+
+
+def _as_google_means(entries: list[_Entry], document: Any) -> list[_Entry]:
+    """With speakers, the last result lists all the words again. A zero is left out, or stands for no speaker."""
+    tagged = [entry for entry in entries if any(map(entry.get, _SPEAKER.split()))]
+    for entry in tagged or entries:
+        word = {key: value for key, value in entry.maps[0].items() if value}
+        entry.maps[0] = {"start": 0} | word if any(key.startswith("end") for key in word) else word
+    return tagged or entries
+
+
+_WHISPER_CPP = {"start": "offsets.from", "end": "offsets.to", "per_second": 1000}
+_LAYOUTS = {
+    "Whisper": _Layout("segments.*.words.*", anonymous=False, prepare=_with_unaligned),
+    "WhisperX": _Layout("word_segments.*", anonymous=False),
+    "whisper.cpp, in full": _Layout("transcription.*.tokens.*", **_WHISPER_CPP),  # type: ignore[arg-type]
+    "whisper.cpp": _Layout("transcription.*", **_WHISPER_CPP),  # type: ignore[arg-type]
+    "transformers": _Layout("chunks.*", start="timestamp.0", end="timestamp.1"),
+    "Gentle": _Layout("words.*", telltale="case alignedWord startOffset", recognised=False),
+    "AssemblyAI": _Layout(
+        "words.* utterances.*.words.*",
+        per_second=1000,
+        channel="channel",
+        first_channel=1,
+        telltale="confidence audio_duration audio_url",
+        prepare=_in_milliseconds,
+    ),
+    "OpenAI": _Layout("words.*", telltale="text probability language", anonymous=False),
+    "a plain list": _Layout("words.*", anonymous=False, recognised=False),
+    "Vosk": _Layout("result.*"),
+    "Amazon Transcribe": _Layout(
+        "results.channel_labels.channels.*.items.* results.items.*",
+        text="alternatives.0.content",
+        start="start_time",
+        end="end_time",
+        transcript="results.transcripts.*.transcript",
+        channel="channel_label",
+        prepare=_with_aws_speakers,
+    ),
+    "Deepgram": _Layout(
+        "results.channels.*.alternatives.0.words.*",
+        transcript="results.channels.*.alternatives.0.transcript",
+        channel="channel",
+        prepare=_with_deepgram_channels,
+    ),
+    "Google": _Layout(
+        "results.*.alternatives.0.words.*",
+        start="startTime start_time startOffset start_offset start",
+        end="endTime end_time endOffset end_offset",
+        transcript="results.*.alternatives.0.transcript",
+        channel="channelTag channel_tag",
+        first_channel=1,
+        prepare=_as_google_means,
+    ),
+    "segments with speakers": _Layout("segments.*", telltale=_SPEAKER, anonymous=False),
+}
+
+
+def recogniser_tracks(document: Any, path: str, audio: str | None = None) -> list[Track] | str | None:
+    """Timed words or phrases; or the text, if nothing was timed; or None for JSON that is about something else."""
+    if isinstance(document, list):
+        keys = {key for item in document if isinstance(item, dict) for key in item}
+        document = {"segments" if "words" in keys else "chunks" if "timestamp" in keys else "words": document}
+    if not isinstance(document, dict):
+        return None
+    # Google wraps the result of a long recording.
+    document = document["response"] if isinstance(document.get("response"), dict) else document
+    for name, layout in _LAYOUTS.items():
+        try:
+            if entries := _entries(document, layout):
+                return _tracks(entries, layout, _transcript(document, layout), audio)
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
+            raise ProsodyError(
+                f"{path}: it looks like JSON from {name}, but {error}. Each word needs its text, a start and an end."
+            ) from error
+    return next(filter(None, (_transcript(document, layout) for layout in _LAYOUTS.values())), None)
+
+
+def _find(node: Any, path: str, holders: tuple[dict, ...] = ()) -> Iterator[tuple[Any, tuple[dict, ...]]]:
+    """Each value at the path, with the objects that hold it, the nearest first."""
+    key, _, rest = path.partition(".")
+    if not key:
+        yield node, holders
+    elif isinstance(node, dict):
+        if node.get(key) is not None:
+            yield from _find(node[key], rest, (node, *holders))
+    elif isinstance(node, list) and (key == "*" or key.isdecimal()):
+        for item in node if key == "*" else node[int(key) : int(key) + 1]:
+            yield from _find(item, rest, holders)
+
+
+def _first(node: dict[str, Any], paths: str) -> Any:
+    for path in paths.split():
+        if (value := next(_find(node, path), (None,))[0] if "." in path else node.get(path)) is not None:
+            return value
+    return None
+
+
+def _entries(document: dict[str, Any], layout: _Layout) -> list[_Entry]:
+    for path in layout.words.split():
+        entries = [ChainMap(word, *holders) for word, holders in _find(document, path) if isinstance(word, dict)]
+        timed = any(_first(entry.maps[0], f"{layout.start} {layout.end}") is not None for entry in entries)
+        if timed and any(_first(entry.maps[0], layout.text) is not None for entry in entries):
+            # The text that tells a layout is the document's, not a word's own.
+            told = {key for entry in entries for key in entry.maps[0]} - {"text"} | document.keys()
+            if not layout.telltale or not told.isdisjoint(layout.telltale.split()):
+                return layout.prepare(entries, document) if layout.prepare else entries
+    return []
+
+
+def _transcript(document: dict[str, Any], layout: _Layout) -> str:
+    texts = (
+        " ".join(text.strip() for text, _ in _find(document, path) if isinstance(text, str)).strip()
+        for path in layout.transcript.split()
+    )
+    return next(filter(None, texts), "")
+
+
+def _tracks(entries: list[_Entry], layout: _Layout, transcript: str, audio: str | None) -> list[Track]:
+    if len({str(entry.get("recording")) for entry in entries}) > 1:
+        raise ValueError("it covers several recordings, which needs a CSV, JSON Lines or Parquet table")
+    items = [item for item in _items(entries, layout) if not _CONTROL_TOKEN.fullmatch(item.text)]
+    if len({item.channel for item in items}) == 1:
+        items = [item._replace(channel=None) for item in items]
+    if layout.words == "segments.*" or are_phrases([item.text for item in items]):
+        return phrase_tracks(items, anonymous=layout.anonymous)
+    if layout is _LAYOUTS["transformers"] and audio and items and items[-1].end_s != items[-1].end_s:
+        with open_audio(audio) as opened:
+            items[-1] = items[-1]._replace(end_s=opened.duration_s)
+    # Only Whisper's tokens begin with a space.
+    recognised = layout.recognised or any(item.text.startswith(" ") and item.text.strip() for item in items)
+    items = join_pieces(spaced_like(transcript, items) if layout is _LAYOUTS["OpenAI"] else items)
+    bare = 2 * sum(bool(_MARKED.search(item.text)) for item in items) <= len(_MARKED.findall(transcript)) > 0
+    return speaker_tracks(items, anonymous=layout.anonymous, recognised=recognised, text=transcript if bare else None)
+
+
+def _items(entries: list[_Entry], layout: _Layout) -> Iterator[Item]:
+    speakers = [_speaker(entry) for entry in entries]
+    # A diariser skips words that have no times. They stay with the speaker before them.
+    speaker = next(filter(None, speakers), None)
+    channel = None
+    for entry, named in zip(entries, speakers, strict=True):
+        word, speaker = entry.maps[0], named or speaker
+        text, start, end = (_first(word, paths) for paths in (layout.text, layout.start, layout.end))
+        if text is None:
+            raise ValueError(f"the word at {start} has no text")
+        given = next((entry[key] for key in layout.channel.split() if entry.get(key) is not None), None)
+        if given is not None:
+            channel = max(0, int(str(given).removeprefix("ch_")) - layout.first_channel)
+        text = "[noise]" if word.get("type") == "audio_event" else str(text)
+        yield Item(text, _seconds(start) / layout.per_second, _seconds(end) / layout.per_second, speaker, channel)
+
+
+def _speaker(entry: _Entry) -> str | None:
+    names = (own[key] for own in entry.maps for key in _SPEAKER.split() if key in own)
+    return next((str(name) for name in names if isinstance(name, str | int | float) and name not in ("", "?")), None)
+
+
+def _seconds(time: Any) -> float:
+    if isinstance(time, dict):
+        return int(time.get("seconds", 0)) + int(time.get("nanos", 0)) / 1e9
+    try:
+        return nan if time is None else float(time.removesuffix("s") if isinstance(time, str) else time)
+    except (TypeError, ValueError):
+        raise ValueError(f"{str(time)[:40]!r} is not a time") from None
