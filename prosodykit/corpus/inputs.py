@@ -161,8 +161,8 @@ def _list_paths(paths: list[Path]) -> Inputs:
         near += _going_with(chosen, scan_around(own[0]))
     inputs.nearby = {file.path for file in near if file.path not in found}
     for file in (found | {file.path: file for file in near}).values():
-        folder = Path(os.path.relpath(Path(file.path).parent, root)).as_posix()
-        inputs.files.append(file._replace(folder="" if folder == "." else folder))
+        inner = Path(os.path.relpath(Path(file.path).parent, root)).as_posix()
+        inputs.files.append(file._replace(folder="" if inner == "." else inner))
     return inputs
 
 
@@ -171,9 +171,9 @@ def _going_with(chosen: list[File], around: list[File]) -> list[File]:
     stems: dict[str | None, set[str]] = {"audio": set(), "companion": set(), "table": set()}
     for file in chosen:
         if (role := role_of(file)) not in stems:
+            known = f": its format ({name}) is not read" if (name := format_of(file)) else ""
             raise ProsodyError(
-                f"{file.path} is {format_of(file) or 'not audio, an alignment or a table of timed words'}. "
-                "Give audio, an alignment, a table of timed words, or their folder."
+                f"{file.path} is not audio, an alignment or a table of timed words{known}. Give one, or their folder."
             )
         stems[role].update(map(fold, stems_of(file)))
     heard, timed = stems["audio"], stems["companion"]

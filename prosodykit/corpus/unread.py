@@ -38,9 +38,7 @@ def _ending(file: File) -> str:
 
 
 def format_of(file: File) -> str | None:
-    """Such as "in a format that is not read (Transcriber)", if its name tells."""
-    name = _BY_ENDING.get(_ending(file))
-    return name and f"in a format that is not read ({name})"
+    return _BY_ENDING.get(_ending(file))
 
 
 def unread_problems(files: list[File], recordings: list[Recording]) -> list[Problem]:

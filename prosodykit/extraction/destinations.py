@@ -25,7 +25,7 @@ def check_not_input(out: Path, inputs: Inputs, labels: Path | None) -> None:
     if out.exists() and out.stat().st_size:
         others = () if is_output(str(out)) else (file.path for file in inputs.files)
         written = out.stat()
-        for path in (*inputs.chosen, *([labels] if labels else []), *others):
+        for path in (*inputs.chosen, *([str(labels)] if labels else []), *others):
             # By identity, since a file system may ignore case, and a link has another name.
             with suppress(OSError):
                 if os.path.samestat(written, os.stat(path)):  # noqa: PTH116

@@ -194,7 +194,7 @@ def samples_and_rate(pair: Any) -> tuple[Any, Any] | None:
 
 
 def _encoded(given: Any, rate: Any) -> bytes:
-    if not (isinstance(rate, Real) and rate > 0 and float(rate).is_integer()):
+    if not (isinstance(rate, Real) and float(rate) > 0 and float(rate).is_integer()):
         raise ValueError(f"its sample rate is {rate}. Give a whole number of Hz, as in (samples, 16000).")
     samples = np.asarray(given.detach().cpu().float() if getattr(given, "requires_grad", False) else given)
     if samples.ndim == 2 and len(samples) < samples.shape[1]:

@@ -22,7 +22,14 @@ NOT_UNICODE = "assumed encoding"
 _BLOCK_BYTES = 1 << 16
 _DECODING: ContextVar[tuple[str | None, list[Problem]] | None] = ContextVar("decoding", default=None)
 _AS_WESTERN = "prosodykit.cp1252"
-codecs.register_error(_AS_WESTERN, lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end))  # type: ignore[attr-defined]
+
+
+def _as_western(bad: Any) -> tuple[str, int]:
+    """Only the bytes that are not Unicode are taken for Windows-1252, so that a stray one costs one letter."""
+    return bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end
+
+
+codecs.register_error(_AS_WESTERN, _as_western)
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

@@ -110,7 +110,7 @@ def read_timed_words(path: str) -> dict[str, list[Track]]:
                 None if channel is None else int(channel),
                 _pick(given["utterance"], rows) if "utterance" in given else None,
                 [given["punctuation"][row] or "" for row in rows] if "punctuation" in given else None,
-                {name: _pick(cells, rows) for name, cells in labels.items()},
+                columns={name: _pick(cells, rows) for name, cells in labels.items()},
                 literal=literal,
                 anonymous=by_side or is_diarised(speaker),
             )
