@@ -5,7 +5,7 @@ import numpy as np
 from prosodykit import features
 from prosodykit.corpus.problems import Problem, some
 from prosodykit.corpus.sources import Sources
-from prosodykit.corpus.words import Word, _classify
+from prosodykit.corpus.words import Word, is_silence
 from prosodykit.extraction.sound import Sound, speech_level_db
 from prosodykit.extraction.spoken import Spoken
 
@@ -56,10 +56,6 @@ def check_coverage(
             "transcript or the alignment."
         )
         problems.append(Problem("speech with no words", message, items=tuple(places)))
-
-
-def is_silence(token: str) -> bool:
-    return _classify(token)[0].name in ("SILENCE", "BARE_SILENCE", "MARKS")
 
 
 def _leaves_room(words: list[Word], duration_s: float) -> bool:

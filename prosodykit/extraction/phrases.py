@@ -14,6 +14,7 @@ from prosodykit.extraction.spoken import Spoken
 _STAMP_SLACK_S = 2.0
 # Subtitles and a recogniser's segments are cut with less care than the sentences of a corpus.
 _CUE_SLACK_S = 0.3
+_LONGEST_WORD_S = 1.5
 
 
 @dataclass(slots=True)
@@ -41,6 +42,16 @@ class Phrase:
         """The one speaker who has its whole span, if that is known."""
         track = self.turns[0][0]
         return track if not self.timeless and all(other is track for other, _ in self.turns) else None
+
+    def time_lone_word(self) -> bool:
+        """Give a phrase of one word the edges that a person set for it, and say whether it is such a phrase."""
+        (track, _), (word, *others) = self.turns[0], self.words
+        start_s, end_s = track.starts_s[word.token], track.ends_s[word.token]
+        if others or self.slack_s or not 0 < end_s - start_s <= _LONGEST_WORD_S:
+            return False
+        word.start_s, word.end_s = start_s, end_s
+        word.flags = tuple(flag for flag in word.flags if flag != "untimed")
+        return True
 
     def is_timed_in_place(self) -> bool:
         """Whether most of its words have times, near its own."""

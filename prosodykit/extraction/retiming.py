@@ -40,22 +40,27 @@ _NEAR, _LONGEST_CONSONANTS = 100, 30
 # Where a recogniser's windows overlap, a word can start this long before the last one ends.
 _JITTER_S = 0.5
 _WINDOW_S = 30.0
+_LONGEST_OVERLAP_S = 10.0
 _PEAK = features.POOLED["energy_max_db"].start
 
 
 def check_clock(path: str, recognised: Spoken, problems: list[Problem]) -> None:
     """Take the times from a recogniser's words where its clock has run backwards, and report it."""
-    threads = [words for _, words in recognised]
-    if len(threads) > 1 and all(track.turns for track, _ in recognised):
-        turns = [((track.turns or [])[word.token], word) for track, words in recognised for word in words]
-        everyone = [word for _, word in sorted(turns, key=lambda turn: turn[0])]
-        # Speakers overlap, so only a restart shows in the order of all their words.
-        _untime_backward(path, everyone, problems, restarts_only=True)
-    for words in threads:
+    if len({track.channel for track, _ in recognised}) == 1 and all(track.turns for track, _ in recognised):
+        turns = sorted(
+            ((track.turns or [])[word.token], number, place)
+            for number, (track, words) in enumerate(recognised)
+            for place, word in enumerate(words)
+        )
+        # Some files list one speaker's words and then the next one's.
+        if sum(before[1] != after[1] for before, after in pairwise(turns)) >= len(recognised):
+            _untime_backward(path, [recognised[number][1][place] for _, number, place in turns], problems, shared=True)
+    for _, words in recognised:
         _untime_backward(path, words, problems)
 
 
-def _untime_backward(path: str, words: list[Word], problems: list[Problem], *, restarts_only: bool = False) -> None:
+def _untime_backward(path: str, words: list[Word], problems: list[Problem], *, shared: bool = False) -> None:
+    """Speakers overlap, so where the words are `shared` among several, only a long step back to near 0 counts."""
     timed = [(number, word) for number, word in enumerate(words, 1) if not isnan(word.start_s)]
     behind: list[tuple[int, Word, float]] = []
     latest, restarted = Word(None, -inf, -inf), False
@@ -65,8 +70,9 @@ def _untime_backward(path: str, words: list[Word], problems: list[Problem], *, r
             continue
         # After a restart, even the times that pass the earlier ones are wrong. One stray time is no restart.
         stays_behind = all(later.start_s < latest.start_s for _, later in timed[index + 1 : index + 2])
-        restarted = restarted or (stays_behind and word.start_s < min(_WINDOW_S, latest.end_s / 2))
-        if restarted or not restarts_only:
+        far = not shared or latest.start_s - word.start_s > _LONGEST_OVERLAP_S
+        restarted = restarted or (stays_behind and far and word.start_s < min(_WINDOW_S, latest.end_s / 2))
+        if restarted or not shared:
             behind.append((number, word, latest.end_s))
     if behind:
         number, word, reached_s = behind[0]

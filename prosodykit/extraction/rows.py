@@ -67,9 +67,9 @@ def measure_rows(rows: Rows, settings: Settings) -> None:
         closing(Sound(audio, settings.pitch)) if audio else nullcontext() as sound,
     ):
         recognised = [(track, words) for track, words in rows.spoken if track.recognised and is_timed(words)]
+        timed = time_words(recording, rows.spoken, sources.text, sound, settings, problems)
         if recognised:
             check_clock(sources.tracks_path, recognised, problems)
-        timed = time_words(recording, rows.spoken, sources.text, sound, settings, problems)
         rows.how, rows.audio_s = timed.how, audio.duration_s if audio else 0.0
         bystanders = [word for bystander in sources.bystanders for word in track_words(bystander)]
         shared = len(timed.spoken) > 1 or bool(bystanders)

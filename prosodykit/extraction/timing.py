@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -31,6 +32,8 @@ _ALIGNER_RATE = 16_000
 _NO_TRACK = Track([], [], [])
 # A speaker with fewer words is taken to speak the language of the whole recording.
 _FEW_WORDS = 10
+# The aligner needs some silence to end on. With too little, it stretches the last word over what there is.
+_PAD_S = 0.1
 # A process has one decoder, and a cluster's worker may have several threads.
 _MODELS = threading.Lock()
 
@@ -65,6 +68,8 @@ def time_words(
             raise ProsodyError(f"{recording.path} has no timed words and no audio. Add either.")
         message = f"{recording.path}: its words have no times of their own. Add the audio to have them aligned."
         problems.append(Problem("not aligned", message))
+        for phrase in chain.from_iterable(find_phrases(untimed, np.inf)):
+            phrase.time_lone_word()
         return Timed(spoken)
     timer = _Timer(recording, sound, settings, problems)
     timed = timer.from_phrases(spoken, untimed) if spoken else timer.from_text(text)
@@ -145,10 +150,12 @@ class _Timer:
     def _align(self, phrase: Phrase) -> str | None:
         """Time the words, or leave them untimed and say why they do not fit the audio."""
         words, start_s = phrase.words, max(phrase.start_s, 0.0)
-        if not min(phrase.end_s, self.sound.audio.duration_s) > start_s:
+        end_s = min(phrase.end_s, self.sound.audio.duration_s)
+        if not end_s > start_s:
             return "it lies outside the audio."
         texts = list(map(_as_heard, words))
-        samples = self._samples(phrase)
+        pad_s = _PAD_S if end_s < self.sound.audio.duration_s else 0.0
+        samples = np.pad(self._samples(phrase), (0, round(pad_s * _ALIGNER_RATE)))
         try:
             starts_s, ends_s = _ask(partial(align.align_words, samples, texts, model=self.settings.align_model))
         except RunError:
@@ -158,7 +165,9 @@ class _Timer:
         for word, first_s, last_s in zip(words, starts_s.tolist(), ends_s.tolist(), strict=True):
             word.flags = tuple(flag for flag in word.flags if flag != "untimed")
             word.start_s, word.end_s = start_s + first_s, start_s + last_s
-            if not last_s >= first_s:
+            if pad_s and word.end_s > end_s:
+                word.end_s = end_s
+            if not word.end_s >= word.start_s:
                 untime(word)
         return None
 
@@ -173,7 +182,7 @@ class _Timer:
                 run = [phrase for phrase in run if not phrase.is_timed_in_place()]
                 for word in (word for phrase in run for word in phrase.words):
                     untime(word)
-            failed += [phrase for phrase in run if self._align(phrase)]
+            failed += [phrase for phrase in run if self._align(phrase) and not phrase.time_lone_word()]
         return failed
 
     def _align_or_segment(self, whole: Phrase, text: str, flags: tuple[str, ...]) -> Timed | None:
