@@ -28,6 +28,7 @@ _ABOVE_FLOOR_DB = 10.0
 # A silence that can pass for a closure and a weak consonant, by how far the speech stands above the noise.
 _CLEARANCE_DB, _DOUBT_S = (18.0, 35.0), (0.45, 0.15)
 _LONGEST_INNER_SILENCE_S = 0.25
+_SHORTEST_GAP_S = 0.1
 _SYLLABLE_S = 0.25
 _TOUCHING_S = 0.03
 # An edge's faintest sound, against the peak of the nearest second, and its longest closure, in frames. An end has an
@@ -97,9 +98,15 @@ class _Stretches:
     loud: np.ndarray
 
     def parts(self, word: Word) -> list[_Span]:
-        """The stretches that the word overlaps, cut to it."""
+        """The stretches that the word overlaps, cut to it, and joined across what can be a closure inside it."""
         near = range(bisect_right(self.ends_s, word.start_s), bisect_left(self.starts_s, word.end_s))
-        return [(max(self.starts_s[one], word.start_s), min(self.ends_s[one], word.end_s)) for one in near]
+        parts: list[_Span] = []
+        for one in near:
+            start_s = max(self.starts_s[one], word.start_s)
+            if parts and start_s - parts[-1][1] < max(_LONGEST_INNER_SILENCE_S, self.doubt_s):
+                start_s = parts.pop()[0]
+            parts.append((start_s, min(self.ends_s[one], word.end_s)))
+        return parts
 
     def is_trace(self, part: _Span) -> bool:
         """Whether it is no more than an echo, a click or the very edge of another word."""
@@ -176,7 +183,7 @@ def _find_stretches(frames: features.Frames, speech_db: float) -> _Stretches:
         heard[first:stop] = True
     doubt_s = float(np.interp(speech_db - floor_db, _CLEARANCE_DB, _DOUBT_S))
     for first, stop in runs(~heard).tolist():
-        if first and stop < len(heard) and (stop - first) * FRAME_S < max(_LONGEST_INNER_SILENCE_S, doubt_s):
+        if first and stop < len(heard) and (stop - first) * FRAME_S < _SHORTEST_GAP_S:
             heard[first:stop] = True
     firsts, stops = runs(heard).T.tolist()
     starts_s, ends_s = [], []

@@ -76,7 +76,7 @@ def _as_rate(sample_rate: float) -> int:
 
 def _as_samples(block: ArrayLike) -> np.ndarray:
     # A tensor may be on a GPU, or carry gradients.
-    samples = np.asarray(block.detach().cpu() if hasattr(block, "detach") else block)  # type: ignore[union-attr]
+    samples = np.asarray(block.detach().cpu() if hasattr(block, "detach") else block)
     if samples.ndim == 2 and 1 in samples.shape:
         samples = samples.ravel()
     if samples.ndim != 1 or samples.dtype.kind not in "fi":
