@@ -156,7 +156,7 @@ class Gathered:
         for link in links_of(file):
             name = Path(link).name
             path = on_disk(link, file.path) or on_disk(name, file.path)
-            found = [self.at(path)] if path else self.index.by_path(link, file.folder)
+            found = [self.at(path)] if path else self._called(link, file)
             if len(found) == 1 and found[0] is not None and self.recordings[found[0]].audio:
                 numbers.append(found[0])
             elif path and split_name(name)[1] in AUDIO_SUFFIXES:
@@ -165,6 +165,15 @@ class Gathered:
             path = min(outside, key=lambda one: _preference(Path(one).suffix.lower()))
             return [self.add_audio(path, str(Path(path).parent))]
         return numbers
+
+    def _called(self, link: str, file: File) -> list[int]:
+        """The recordings with the name in a link from another machine. Recorders give every day's files one name."""
+        places = {
+            number: place(self.recordings[number].name.rpartition("/")[0])
+            for number in self.index.by_path(link, file.folder)
+        }
+        here, there = place(file.folder), place(link.rpartition("/")[0])
+        return [number for number, own in places.items() if not (own and here) or own == here or own[-1] in there]
 
     def _deal(self, files: list[File], index: Index, first: int, owned: dict[int, list[File]]) -> list[File]:
         orphans = []

@@ -244,7 +244,7 @@ def _merge_repeats(summary: Summary, settings: Settings) -> None:
     )
     merge(
         NOT_UNICODE,
-        f"Files with bytes that are neither Unicode nor {settings.encoding}, and became \ufffd"
+        f"Files that do not seem to be {settings.encoding}, and were read as UTF-8 or lost letters to U+FFFD"
         if settings.encoding
         else "Files with bytes that are not Unicode, for which Windows-1252 was assumed",
         "If their letters look wrong, name the right one with --encoding (cp1251, gbk), or save them as UTF-8.",

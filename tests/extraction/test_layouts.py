@@ -231,3 +231,110 @@ def test_commas_in_numbers_are_read_only_where_they_are_unambiguous(clips, cells
 def test_lists_of_trees(clips, text):
     write(clips / "trees.tsv", text)
     assert extract(clips)[0]["tree"] == ['(S (, ,) (X "a"))', None]
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("gbk", "我们"), ("shift_jis", "電車"), ("cp1251", "школа")])
+def test_an_assumed_encoding_is_reported_and_can_be_named(tmp_path, encoding, word):
+    write(tmp_path / "old.TextGrid", said(word), encoding)
+    write(tmp_path / "new.TextGrid", said("día"))
+    write(tmp_path / "labels.csv", f"file,place\nold,{word}\nnew,x\n", encoding)
+    _, warned = extract(tmp_path)
+    assert all(part in warned for part in ("old.TextGrid", "labels.csv", "Windows-1252", "--encoding"))
+    assert "new.TextGrid" not in warned
+    table, warned = extract(tmp_path, encoding=encoding, jobs=2)
+    assert (table["word"], table["place"]) == (["día", word], ["x", word])
+    assert "read as UTF-8" in warned and "new.TextGrid" in warned and "old.TextGrid" not in warned
+    with pytest.raises(ProsodyError, match="no encoding 'klingon'"):
+        extract(tmp_path, encoding="klingon")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-16", "utf-32", "utf-8-sig"])
+def test_unicode_is_read_with_or_without_its_mark(tmp_path, encoding):
+    table, warned = extract(write(tmp_path / "a.TextGrid", said("niño"), encoding))
+    assert (table["word"], warned) == (["niño"], "")
+
+
+def test_a_stray_byte_damages_one_word(tmp_path):
+    content = "start,end,word\n0,1,Grüße\n1,2,señor\n2,3,caf".encode() + b"\xe9\n"
+    table, warned = extract(write(tmp_path / "a.csv", content))
+    assert table["word"] == ["Grüße", "señor", "café"] and "a.csv" in warned
+
+
+def test_one_name_in_two_letter_cases_is_one_speaker_across_files(tmp_path):
+    for stem, name, f0_hz in (("a", "mia", 100), ("b", "Mia", 200), ("c", "MIA", 400)):
+        write_audio(tmp_path / f"c/{stem}.wav", voice(WORDS, f0_hz))
+        write(tmp_path / f"c/{stem}.TextGrid", textgrid({f"{name} - words": WORDS}))
+    table, warned = extract(tmp_path / "c", labels=write(tmp_path / "people.csv", "speaker,age\nmiA,30\n"))
+    assert (set(table["speaker"]), set(table["age"])) == ({"MIA"}, {30}) and "mia as MIA" in warned
+    assert table["f0_rel_st"] == pytest.approx(np.repeat([-12, 0, 12], 3), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("w.csv", "spk,start,end,word\nbo,0,1,a\nBo,1.5,2,b\n0,3,4,c\n"),
+        ("w.ctm", "w 1 0 1 a 1 lex bo\nw 1 1.5 0.5 b 1 lex Bo\nw 1 3 1 c 1 lex 0\n"),
+        (
+            "w.jsonl",
+            '{"speaker_id": "bo", "start": 0, "end": 1, "word": "a"}\n'
+            '{"speaker_id": "Bo", "start": 1.5, "end": 2, "word": "b"}\n'
+            '{"speaker_id": 0, "start": 3, "end": 4, "word": "c"}\n',
+        ),
+    ],
+)
+def test_speakers_inside_one_file(tmp_path, name, text):
+    table, _ = extract(write(tmp_path / name, text))
+    assert (table["speaker"], table["pause_after_s"][0]) == (["Bo", "Bo", "0"], 0.5)
+
+
+def test_iemocap_names_tell_who_speaks(tmp_path):
+    names = {"Ses01F_impro01_F000": "Ses01F", "Ses01F_impro01_M003": "Ses01M", "Ses01M_script01_1b_F012": "Ses01F"}
+    for name in names:
+        write(tmp_path / f"Session1/sentences/wav/{name[:-5]}/{name}.TextGrid", said("so"))
+    assert extract(tmp_path)[0]["speaker"] == list(names.values())
+
+
+def test_crema_d(tmp_path):
+    for stem in ("1007_DFA_SAD_XX", "1033_ITS_HAP_XX"):
+        write_audio(tmp_path / f"AudioWAV/{stem}.wav")
+        write(tmp_path / f"AudioMP3/{stem}.mp3", b"never opened")
+        write(tmp_path / f"VideoFlash/{stem}.flv", b"never opened")
+    write(tmp_path / "VideoDemographics.csv", '"ActorID","Age"\n1007,38\n1033,31\n1091,29\n')
+    table, warned = extract(tmp_path)
+    assert by_recording(table, "age") == {"AudioWAV/1007_DFA_SAD_XX": 38, "AudioWAV/1033_ITS_HAP_XX": 31}
+    assert "skipped" not in warned and "their spelling" not in warned
+
+
+def test_a_key_in_two_columns(tmp_path):
+    rows = "Speaker,Mood,Utterance_ID,Dialogue_ID\nAnn,sad,2,1\nAnn,glad,1,2\nAnn,calm,1,1\n"
+    for folder, stems in (("meld", ("dia1_utt2", "dia2_utt1")), ("other", ("1-2", "2-1"))):
+        write(tmp_path / folder / "labels.csv", rows)
+        for stem in stems:
+            write(tmp_path / folder / f"{stem}.TextGrid", said("oh"))
+    assert extract(tmp_path / "meld")[0]["mood"] == ["sad", "glad"]
+    with pytest.raises(ProsodyError, match="no column names the corpus's files"):
+        extract(tmp_path / "other")
+
+
+@pytest.mark.parametrize(("key", "blamed"), [("intervew_2", True), ("interview_3", False), ("picnic", False)])
+def test_spelling_is_blamed_only_for_a_near_miss(tmp_path, key, blamed):
+    for number in (1, 2):
+        write(tmp_path / f"interview_{number}.TextGrid", said("oh"))
+    write(tmp_path / "labels.csv", f"file,mood\ninterview_1,sad\n{key},glad\n")
+    _, warned = extract(tmp_path)
+    assert key in warned and ("their spelling" in warned) == blamed
+
+
+def test_a_format_that_is_not_read_is_named(tmp_path):
+    with pytest.raises(ProsodyError, match="Check the path"):
+        extract(tmp_path)
+    for name, content in (("a.exb", "<x/>"), ("notes.json", '{"topic": 1}'), ("a.xyz", "hi")):
+        write(tmp_path / name, content)
+    with pytest.raises(ProsodyError) as error:
+        extract(tmp_path)
+    write_audio(tmp_path / "a.wav")
+    for message in (str(error.value), extract(tmp_path)[1]):
+        assert all(name in message for name in ("a.exb (EXMARaLDA)", "notes.json (JSON", "a.xyz"))
+        assert "Check the path" not in message
+    with pytest.raises(ProsodyError, match=r"a\.exb .*EXMARaLDA"):
+        extract(tmp_path / "a.exb")

@@ -56,7 +56,7 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 def decoding(encoding: str | None) -> Iterator[list[Problem]]:
     """Inside the block, text that is not Unicode is read as `encoding`. The list fills with the files in doubt."""
     doubts: list[Problem] = []
-    token = _DECODING.set((encoding, doubts))
+    token = _DECODING.set((encoding and codecs.lookup(encoding).name, doubts))
     try:
         yield doubts
     finally:
@@ -65,13 +65,16 @@ def decoding(encoding: str | None) -> Iterator[list[Problem]]:
 
 def decode(data: bytes, path: str | os.PathLike[str]) -> str:
     """Unicode is read as it is, whatever `decoding` names, since one corpus often holds both."""
+    encoding, doubts = _DECODING.get() or (None, [])
     unicode = json.detect_encoding(data)
     try:
-        return data.decode(unicode)
+        text = data.decode(unicode)
+        # A word or two of GBK can be valid UTF-8 by chance.
+        sure = encoding in (None, unicode) or unicode != "utf-8" or data.isascii()
     except UnicodeDecodeError:
-        encoding, doubts = _DECODING.get() or (None, [])
-    text = data.decode(encoding, "replace") if encoding else data.decode(unicode, _AS_WESTERN)
-    if not encoding or "\ufffd" in text:
+        text = data.decode(encoding, "replace") if encoding else data.decode(unicode, _AS_WESTERN)
+        sure = encoding is not None and "\ufffd" not in text
+    if not sure:
         doubts.append(Problem(NOT_UNICODE, str(path)))
     return text
 
