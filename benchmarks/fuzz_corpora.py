@@ -93,7 +93,7 @@ WORD_WRITERS: dict[str, Callable[[Turns], Files]] = {
 
 def _buzz() -> bytes:
     times_s = np.arange(24_000) / 16_000
-    samples = 0.1 * np.sign(np.sin(2 * np.pi * 150 * times_s)) * (times_s % 0.5 < 0.4)
+    samples = 0.1 * sum(np.sin(2 * np.pi * 160 * n * times_s) / n for n in range(1, 9)) * (times_s % 0.5 < 0.3)
     soundfile.write(file := io.BytesIO(), samples, 16_000, format="WAV")
     return file.getvalue()
 
@@ -110,8 +110,8 @@ def _sample(files: Files, name: str = "") -> Sample:
 
 def _shard() -> bytes:
     note = json.dumps({"info": {"features": {"mood": {"names": ["sad", "glad"], "_type": "ClassLabel"}}}})
-    rows = pa.Table.from_pylist([{"audio": {"bytes": _buzz()[:8044], "path": "a.wav"}, "mood": 1}])
-    pq.write_table(rows.replace_schema_metadata({"huggingface": note}), file := io.BytesIO())
+    rows = pa.Table.from_pylist([{"audio": {"bytes": _buzz(), "path": "a.wav"}, "mood": 1}])
+    pq.write_table(rows.replace_schema_metadata({"huggingface": note}), file := io.BytesIO(), compression="gzip")
     return file.getvalue()
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from prosodykit.corpus.formats.manifests import Entry
 from prosodykit.corpus.formats.sheets import find_column
 from prosodykit.corpus.label_values import SPEAKER_COLUMNS, one_spelling
-from prosodykit.corpus.labels import SPEAKER, TEXT, agreed, label_rows
+from prosodykit.corpus.labels import SPEAKER, TEXT, label_rows
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.tracks import Sentence, Track, is_diarised
@@ -23,39 +23,45 @@ def with_label_names(entries: list[Entry]) -> list[Entry]:
 
 def apply_entries(recording: Recording, source: str, entries: list[Entry]) -> list[Problem]:
     """`source` is the manifest, for messages."""
+    wholes = [entry.cells for entry in entries if entry.cells and not _is_stretch(entry)]
     # Manifests overlap, as those of a split and of the whole do.
     distinct: dict[tuple[object, ...], Entry] = {}
-    for entry in entries:
-        if entry.cells or entry.words or _is_timed(entry):
-            key = (f"{entry.start_s:.3f}", entry.channel, entry.cells.get(TEXT), entry.cells.get(SPEAKER))
-            known = distinct.setdefault(key, entry)
-            distinct[key] = replace(known, cells=agreed([known.cells | entry.cells, entry.cells | known.cells]))
-    stretches = [entry for entry in distinct.values() if _is_timed(entry) or entry.channel is not None]
-    wholes = [entry for entry in distinct.values() if not (_is_timed(entry) or entry.channel is not None)]
-    spoken = [entry for entry in stretches if entry.words or entry.cells.get(TEXT)]
-    problems = []
+    for entry in filter(_is_stretch, entries):
+        key = (f"{entry.start_s:.2f}", entry.channel, entry.cells.get(SPEAKER))
+        if key not in distinct or not _is_spoken(distinct[key]):
+            distinct[key] = entry
+    stretches = list(distinct.values())
+    spoken = list(filter(_is_spoken, stretches))
+    silent = [entry.utterance or f"at {entry.start_s} s" for entry in stretches if not _is_spoken(entry)]
+    what = f"{source}: stretches of '{recording.name}' that have no text"
+    problems = listed("unused rows", silent, what, "Their times were not used. Give them a transcript.")
     if spoken and recording.tracks is None:
         recording.tracks = _tracks(recording, spoken)
     elif spoken:
         message = f"{source}: its phrases for '{recording.name}' were not used, as another file times its words."
         problems.append(Problem("second alignment", message))
-    if len(spoken) < len(stretches):
-        silent = [one.utterance or f"at {one.start_s} s" for one in stretches if not (one.words or one.cells.get(TEXT))]
-        what = f"{source}: stretches of '{recording.name}' that have no text"
-        problems += listed("unused rows", silent, what, "Their times were not used. Give them a transcript.")
-    if wholes or not spoken:
-        rows = [entry.cells for entry in wholes or stretches]
-        if rows:
-            recording.labels[None] = agreed([dict.fromkeys(rows[0]) | row for row in rows])
-        if len(wholes) > 1:
-            message = (
-                f"{source}: its rows for '{recording.name}' disagree, and have no times. What is in dispute is null."
-            )
-            problems.append(Problem("conflicting labels", message))
-    elif len(speakers := {entry.cells.get(SPEAKER) for entry in stretches}) == 1 and None not in speakers:
+    values: dict[str, set[str | None]] = {}
+    for name, value in (item for cells in wholes for item in cells.items()):
+        values.setdefault(name, set()).update(filter(None, [value]))
+    speakers = {entry.cells.get(SPEAKER) for entry in stretches}
+    if len(speakers) == 1 and all(speakers) and not is_diarised(*speakers):
         # This holds even where a TextGrid beside the audio gives the words.
-        recording.labels[None] = {} if is_diarised(*speakers) else {SPEAKER: speakers.pop()}
-    return problems
+        values.setdefault(SPEAKER, speakers)
+    if values:
+        recording.labels[None] = {name: next(iter(own)) if len(own) == 1 else None for name, own in values.items()}
+    disputed = [name for name, own in values.items() if len(own) > 1]
+    what = f"{source}: fields in which the rows for '{recording.name}' disagree"
+    return problems + listed(
+        "conflicting labels", disputed, what, "They are null. Keep one row, or give each its times."
+    )
+
+
+def _is_stretch(entry: Entry) -> bool:
+    return _is_timed(entry) or (entry.channel is not None and _is_spoken(entry))
+
+
+def _is_spoken(entry: Entry) -> bool:
+    return bool(entry.words or entry.cells.get(TEXT))
 
 
 def _is_timed(entry: Entry) -> bool:

@@ -145,8 +145,8 @@ class Gathered:
             videos = [one for one in audio if Path(audio[one]).suffix.lower() in FFMPEG_SUFFIXES]
             number = min(audio, key=videos.__contains__)
             owned.setdefault(number, []).append(file)
-            if number not in own:
-                self.index.alias(file.stem, file.folder, number)
+            for name in () if number in own else (file.stem, Path(file.path).name):
+                self.index.alias(name, file.folder, number)
             self._copies |= {audio[one]: audio[number] for one in videos if one != number}
         return orphans
 

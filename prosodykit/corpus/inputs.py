@@ -177,6 +177,7 @@ def _going_with(chosen: list[File], around: list[File]) -> list[File]:
             )
         stems[role].update(map(fold, stems_of(file)))
     heard, timed = stems["audio"], stems["companion"]
+    named = {stem for file in chosen if file.suffix in LINKS for stem in link_stems(file)}
 
     def belongs(file: File) -> bool:
         role, own = role_by_name(file), set(map(fold, stems_of(file)))
@@ -185,7 +186,7 @@ def _going_with(chosen: list[File], around: list[File]) -> list[File]:
         if own & timed and role != "table" and file.suffix not in ALIGNMENT_SUFFIXES:
             return True
         if role == "audio" or not heard:
-            return False
+            return role == "audio" and not own.isdisjoint(named)
         linked = file.suffix in LINKS and not heard.isdisjoint(link_stems(file))
         return bool(own & heard or linked or _MANIFEST_NAME.search(file.stem))
 

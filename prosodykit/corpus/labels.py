@@ -78,7 +78,7 @@ def join_labels(path: str, sheet: Sheet, folder: str, keys: Keys, by_speaker: di
             (ambiguous if found else unmatched).append(cell or f"data row {number + 1}")
     conflicting = []
     for (name, utterance), own in given.items():
-        common = agreed(own)
+        common = _agreed(own)
         voices = {voice.casefold(): row for row in own if utterance is None and (voice := row.get(SPEAKER))}
         by_voice = targets[name, utterance].voice_labels
         by_voice |= {voice: by_voice.get(voice, {}) | row for voice, row in voices.items()}
@@ -179,7 +179,7 @@ def _settle(found: list[Target], speaker: str | None, owners: list[Target]) -> l
     ] or found
 
 
-def agreed(rows: list[Labels]) -> Labels:
+def _agreed(rows: list[Labels]) -> Labels:
     """What all the rows say alike. The rest is null."""
     if len(rows) == 1:
         return rows[0]
@@ -194,6 +194,6 @@ def _join_speakers(path: str, cells: list[str | None], rows: list[Labels], known
     for cell, row in zip(cells, rows, strict=True):
         given.setdefault(spelled[cell] or "", []).append(row)
     for name, own in given.items():
-        known[name] = known.get(name, {}) | agreed(own)
+        known[name] = known.get(name, {}) | _agreed(own)
     conflicting = [name for name, own in given.items() if any(row != own[0] for row in own)]
     return listed("conflicting labels", conflicting, f"{path}: speakers whose rows disagree", _CONFLICT)
