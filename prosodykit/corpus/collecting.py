@@ -30,7 +30,7 @@ def add_collections(gathered: Gathered, files: list[File], inputs: Inputs, store
         chosen, collection = file.path in inputs.chosen, None
         try:
             # A table that was asked for by name is told what it lacks.
-            collection = find_collection(file.path, file.stem + file.suffix) or (TIMED_WORDS if chosen else None)
+            collection = find_collection(file.path, file.suffix or file.stem) or (TIMED_WORDS if chosen else None)
             if collection is None:
                 others += [] if _repeats_recogniser(file) else [file.path]
             elif isinstance(found := collection.read(file.path, store), dict):

@@ -64,20 +64,23 @@ class Gathered:
 
     def add_audio(self, path: str, top: str) -> int:
         """The recording of a file outside the corpus, named from the folder `top`."""
-        if (number := self.at(path)) is not None:
+        if (number := self._reading(path)) is not None:
             return number
         inner = Path(path).relative_to(top or Path(path).anchor)
         return self.add_apart(Recording((inner.parent / split_name(inner.name)[0]).as_posix(), path, path))
 
     def at(self, path: str) -> int | None:
         """The recording whose audio is the file `path`, or a copy of it."""
-        # Only a corpus with manifests or links pays for this table.
-        self._numbers |= {self.recordings[one].audio: one for one in range(self._seen, len(self.recordings))}
-        self._seen = len(self.recordings)
-        if (number := self._numbers.get(self._copies.get(path, path))) is not None:
+        if (number := self._reading(path)) is not None:
             return number
         found = self.index.by_path(path)
         return found[0] if len(found) == 1 and is_copy(path, self.recordings[found[0]].audio) else None
+
+    def _reading(self, path: str) -> int | None:
+        # Only a corpus with manifests or links pays for this table.
+        self._numbers |= {self.recordings[one].audio: one for one in range(self._seen, len(self.recordings))}
+        self._seen = len(self.recordings)
+        return self._numbers.get(self._copies.get(path, path))
 
     def finish(self, nearby: set[str]) -> None:
         """Forget the copies, and the audio that only lies `nearby` and was given no words."""

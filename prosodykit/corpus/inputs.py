@@ -10,7 +10,7 @@ from typing import Any
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.formats import lists
-from prosodykit.corpus.formats.audio_tables import Store, samples_and_rate, table_entries, table_rows
+from prosodykit.corpus.formats.audio_tables import Store, is_held, samples_and_rate, table_entries, table_rows
 from prosodykit.corpus.formats.collections import find_collection
 from prosodykit.corpus.formats.manifests import Entry
 from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, SUFFIXES
@@ -26,6 +26,8 @@ _LABEL_STEMS = ("labels", "metadata", "labels_consensus", "sarcasm_data", "video
 _COMPANIONS = {*SUFFIXES, *TREE_SUFFIXES}
 _PHONE_FOLDER = re.compile(r"(^|/)phon(e|eme)s?(/|$)", re.IGNORECASE)
 _MANIFEST_NAME = re.compile(r"^(wav\.scp|segments)$|manifest|supervisions|cuts", re.IGNORECASE)
+# Where nothing names the speaker, the folder does. Audio in memory has none.
+_NO_FOLDER = Path("/unnamed")
 LIST_ROLES = ("transcripts", "speakers", "trees", "labels")
 
 
@@ -77,7 +79,7 @@ def role_of(file: File) -> str | None:
     """The same, once the content is seen: a "table" is any file that may cover many recordings."""
     role = role_by_name(file)
     if role == "companion" or not file.suffix:
-        return "table" if find_collection(file.path, file.stem + file.suffix) else role
+        return "table" if find_collection(file.path, file.suffix or file.stem) else role
     return role
 
 
@@ -87,7 +89,7 @@ def list_inputs(corpus: Any, sample_rate: float | None, store: Store) -> Inputs:
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         return _list_paths(list(map(_absolute, items)))
     kind = f"the {type(corpus).__name__}"
-    rows = table_rows(corpus) if items is None else ({"audio": item} for item in items)
+    rows = table_rows(corpus) if items is None else map(_as_row, items)
     if rows is None:
         splits = isinstance(corpus, Mapping) and corpus and all(hasattr(one, "features") for one in corpus.values())
         raise UsageError(
@@ -102,7 +104,10 @@ def list_inputs(corpus: Any, sample_rate: float | None, store: Store) -> Inputs:
     paths = {Path(entry.audio): None for entry in entries if not (entry.unpacked or entry.obstacle)}
     # A row whose file is missing is reported once the others are found.
     there = [path for path in paths if split_name(path.name)[1] in AUDIO_SUFFIXES and os.path.isfile(path)]  # noqa: PTH113
-    return replace(_list_paths(there) if there else Inputs(Path("/speaker"), ""), name=kind, entries=entries)
+    found = _list_paths(there) if there else Inputs(_NO_FOLDER, kind)
+    # The table takes the place of any list that lies beside its files.
+    files = [file for file in found.files if role_of(file) in ("audio", "companion")]
+    return replace(found, name=kind, files=files, entries=entries)
 
 
 def _items(corpus: Any, sample_rate: float | None) -> Sequence[Any] | None:
@@ -112,18 +117,22 @@ def _items(corpus: Any, sample_rate: float | None) -> Sequence[Any] | None:
         if is_path or hasattr(corpus, "columns") or hasattr(corpus, "features") or samples_and_rate(corpus):
             raise UsageError("sample_rate is only for a bare array of samples. Leave it out: this input has its own.")
         return [{"array": corpus, "sampling_rate": sample_rate}]
-    if is_path or samples_and_rate(corpus) or (isinstance(corpus, Mapping) and {"array", "bytes"} & corpus.keys()):
+    if is_path or samples_and_rate(corpus) or is_held(corpus):
         return [corpus]
     if not isinstance(corpus, Iterable) or isinstance(corpus, Mapping | bytes):
         return None
     if hasattr(corpus, "columns") or hasattr(corpus, "features"):
         return None
-    items = sorted(corpus) if isinstance(corpus, set) else list(corpus)
-    if not items:
+    items = iter(corpus)
+    if (first := next(items, None)) is None:
         raise UsageError(f"The {type(corpus).__name__} is empty. Give at least one path.")
-    if isinstance(items[0], Real) or hasattr(items[0], "__dlpack__"):
+    if isinstance(first, Real) or (hasattr(first, "__array__") and not isinstance(first, str)):
         raise UsageError("Samples need their rate. Write extract((samples, 16000)), or give sample_rate.")
-    return items
+    return [first, *items]
+
+
+def _as_row(item: Any) -> dict[str, Any]:
+    return dict(item) if isinstance(item, Mapping) and not is_held(item) else {"audio": item}
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:

@@ -58,6 +58,7 @@ def test_a_list_of_paths_gives_what_its_folder_gives_for_them(tmp_path):
         ((np.c_[SAMPLES, SAMPLES].T, np.int64(RATE)), {}),
         ({"array": SAMPLES, "sampling_rate": RATE}, {}),
         ([(SAMPLES, RATE)], {}),
+        ([{"audio": SAMPLES, "sampling_rate": RATE}], {}),
     ],
 )
 def test_an_array_gives_what_its_file_gives(tmp_path, corpus, options):
@@ -92,6 +93,7 @@ def test_unusable_input_is_explained(corpus, options, cause):
 def test_frames_of_paths_and_of_labels(tmp_path, frame):
     for name in "abc":
         write_clip(tmp_path / name)
+    write(tmp_path / "labels.csv", "file,mood\na,stale\nb,stale\n")
     paths = [str(tmp_path / f"{name}.wav") for name in ("b", "a", "gone")]
     table, warned = extract(
         frame({"clip": paths, "speaker_id": [0, 1, None], "mood": ["sad", None, "glad"]}),

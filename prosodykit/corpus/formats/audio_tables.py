@@ -115,11 +115,12 @@ def table_sheet(table: Any) -> Sheet:
     sheet: Sheet = {}
     for row in rows:
         for name, value in row.items():
-            sheet.setdefault(name, []).append(cell_text(value.get("path") if _is_held(value) else value))
+            sheet.setdefault(name, []).append(cell_text(value.get("path") if is_held(value) else value))
     return sheet
 
 
-def _is_held(value: Any) -> bool:
+def is_held(value: Any) -> bool:
+    """Whether `value` is audio as Hugging Face stores it."""
     return isinstance(value, Mapping) and not {"bytes", "array"}.isdisjoint(value)
 
 
@@ -158,7 +159,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def _audio_column(row: _Row) -> str | None:
-    held = [name for name, value in row.items() if _is_held(value)]
+    held = [name for name, value in row.items() if is_held(value)]
     named = [name for name, value in row.items() if isinstance(value, str | os.PathLike)]
     paths = [name for name in named if Path(row[name]).suffix.lower() in AUDIO_SUFFIXES]
     return (
@@ -196,7 +197,7 @@ def samples_and_rate(pair: Any) -> tuple[Any, Any] | None:
 def _encoded(given: Any, rate: Any) -> bytes:
     if not (isinstance(rate, Real) and float(rate) > 0 and float(rate).is_integer()):
         raise ValueError(f"its sample rate is {rate}. Give a whole number of Hz, as in (samples, 16000).")
-    samples = np.asarray(given.detach().cpu().float() if getattr(given, "requires_grad", False) else given)
+    samples = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
     if samples.ndim == 2 and len(samples) < samples.shape[1]:
         samples = samples.T
     if samples.ndim not in (1, 2) or samples[:1].size > _MOST_CHANNELS:

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from prosodykit.corpus.formats.audio_tables import Store, is_audio_shard, read_shard
@@ -63,10 +64,16 @@ COLLECTIONS = (
     ),
     TIMED_WORDS,
 )
-_ANY_NAME = re.compile("|".join(one.name for one in COLLECTIONS))
 
 
 def find_collection(path: str, name: str) -> Collection | None:
-    """The format of the file `name` at `path`, if it covers many recordings."""
-    candidates = COLLECTIONS if _ANY_NAME.fullmatch(name := name.lower()) else ()
-    return next((one for one in candidates if re.fullmatch(one.name, name) and one.holds(path)), None)
+    """The format of the file at `path`, if it covers many recordings. `name` is its name, or just its suffix."""
+    for collection in _named(name):
+        if collection.holds(path):
+            return collection
+    return None
+
+
+@lru_cache(maxsize=64)
+def _named(name: str) -> list[Collection]:
+    return [one for one in COLLECTIONS if re.fullmatch(one.name, name.lower())]

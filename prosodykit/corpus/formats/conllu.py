@@ -34,8 +34,8 @@ def sentence_ids(path: str) -> list[str]:
 
 
 def sound_paths(path: str) -> list[str]:
-    """The recordings that `sound_url` names, without their hosts."""
-    return sorted(map(_sound_path, set(_SOUND.findall(read_text(path)))))
+    """The audio that a file of one recording names, without its host."""
+    return [_sound_path(match[1])] if (match := _SOUND.search(read_text(path))) else []
 
 
 def _sound_path(url: str) -> str:
