@@ -20,7 +20,7 @@ from prosodykit.encoders.speech import (
     speech_inputs,
     speech_layers,
 )
-from prosodykit.encoders.stored import stored_array
+from prosodykit.encoders.stored import WriteRows, stored_array
 from prosodykit.errors import UsageError
 from prosodykit.pools import available_cores
 from prosodykit.progress import SILENT, Progress
@@ -46,14 +46,14 @@ def audio_states(
         raise UsageError(f"The model '{name}' has no layer {beyond[0]}. Choose from 0 to {depth}.")
     offsets = np.cumsum([0, *(len(clip.spans_s) for clip in clips)])
 
-    def fill(states: np.ndarray) -> None:
+    def fill(write: WriteRows) -> None:
         progress.start(f"Encoding audio with {name}", len(clips))
         extractor, encoder = load_extractor(name), load_encoder(name, SPEECH_REMEDY).to(best_device())
 
         def encode(task: range) -> int:
             with torch.no_grad(), fast_math(best_device()):
                 for i in task:
-                    states[offsets[i] : offsets[i + 1]] = _pool(clips[i], extractor, encoder, indices)
+                    write(offsets[i], _pool(clips[i], extractor, encoder, indices))
             return len(task)
 
         # A clip is too small to keep several cores busy. Each thread holds its own bfloat16 weights, so few run.

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 from threadpoolctl import threadpool_limits
 
 from prosodykit.errors import import_extra
@@ -37,10 +39,12 @@ def fast_math(device: torch.device) -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and _has_bfloat16(device))
 
 
+@cache
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # Torch can say this only from version 2.11 on.
+    return bool(get_host_cpu_features().get("avx512bf16"))
 
 
 def accelerator() -> Any:

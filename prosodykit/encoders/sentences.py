@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from prosodykit.cache import cache_entry
 from prosodykit.encoders.devices import best_device, fast_math
 from prosodykit.encoders.pretrained import fetching, fingerprint, load_encoder
-from prosodykit.encoders.stored import stored_array
+from prosodykit.encoders.stored import WriteRows, stored_array
 from prosodykit.errors import ProsodyError
 from prosodykit.progress import SILENT, Progress
 
@@ -56,7 +56,7 @@ def sentence_vectors(texts: Sequence[str], name: str, *, progress: Progress = SI
         pool = _pooling(name, recipe or [("Pooling", "", {})])
     distinct = sorted(set(texts))
 
-    def fill(vectors: np.ndarray) -> None:
+    def fill(write: WriteRows) -> None:
         progress.start(f"Embedding sentences with {name}", len(distinct))
         model = load_encoder(name, _REMEDY).to(best_device())
         if model.main_input_name != "input_ids":
@@ -73,7 +73,8 @@ def sentence_vectors(texts: Sequence[str], name: str, *, progress: Progress = SI
             size = max(1, _BATCH_TOKENS // length)
             for start in range(0, len(members), size):
                 rows, batch = zip(*members[start : start + size], strict=True)
-                vectors[list(rows)] = _embed(model, pool, np.stack(batch))
+                for row, vector in zip(rows, _embed(model, pool, np.stack(batch)), strict=True):
+                    write(row, vector)
                 progress.advance(len(rows))
 
     width = pool(torch.zeros(1, 1, config.hidden_size)).shape[1] if hasattr(config, "hidden_size") else 0

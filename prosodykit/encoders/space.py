@@ -24,7 +24,7 @@ from prosodykit.encoders.bins import Bins
 from prosodykit.encoders.devices import best_device
 from prosodykit.encoders.pretrained import fetching
 from prosodykit.encoders.prosody import ProsodyEncoder
-from prosodykit.encoders.stored import stored_array
+from prosodykit.encoders.stored import WriteRows, stored_array
 from prosodykit.errors import ProsodyError
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ, PEAK_POWER, PEAK_WIDTH, SNR
 from prosodykit.progress import SILENT, Progress
@@ -152,11 +152,11 @@ def space_states(clips: Sequence[Clip], folder: str | Path, *, progress: Progres
     space = ProsodySpace.load(folder)
     offsets = np.cumsum([0, *(len(clip.spans_s) for clip in clips)])
 
-    def fill(states: np.ndarray) -> None:
+    def fill(write: WriteRows) -> None:
         progress.start(f"Encoding audio with {folder}", len(clips))
         space.encoder.to(best_device())
-        for clip, first, last in zip(clips, offsets[:-1], offsets[1:], strict=True):
-            states[first:last] = space.span_states(clip)
+        for clip, first in zip(clips, offsets[:-1], strict=True):
+            write(first, space.span_states(clip))
             progress.advance()
 
     model = (Path(folder, name).read_bytes() for name in (SPACE_FILE, "config.json", WEIGHTS_FILE))
