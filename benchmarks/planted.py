@@ -1,7 +1,7 @@
 """Synthetic word tables in which the information between prosody, text and a binary label `y` is known."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ class Case:
     truth: dict[str, float]
     cue: np.ndarray
     label: np.ndarray
+    target: str = "y"
 
 
 class Draft:
@@ -132,6 +133,34 @@ def word_identity(items: int, seed: int) -> Case:
     label = (draft.rng.random(len(leaning)) < special.expit(leaning)).astype(int)
     draft.pitch += 3.0 * leaning
     return draft.case("f0_rel_st", {"Y;P|T": 0.0}, draft.pitch, label)
+
+
+def mixed(items: int, seed: int, *, mix: float, shift: float, voices: float = 0.0, speakers: int = 20) -> Case:
+    """Half the speakers, of one `sex`, say yes in a share `mix` of their items, and the others no. The sexes' pitches
+    lie `voices` apart. The truth is the cue's own, as a voice is no cue."""
+    draft = Draft(items, speakers, seed)
+    sex = draft.speaker % 2
+    draft.label = np.where(draft.rng.random(items) < mix, sex, 1 - sex)
+    draft.pitch[draft.last] += shift * (2 * draft.label - 1)
+    draft.pitch += voices * (sex + draft.rng.normal(0, 0.15, speakers)[draft.speaker])[draft.owner]
+    case = draft.case("f0_rel_st", {"Y;P|N": _shift_bits(shift)}, draft.pitch[draft.last])
+    return replace(case, table=case.table.append_column("sex", [np.array(["m", "f"])[sex[draft.owner]]]))
+
+
+def bracketed(items: int, seed: int, *, shift: float = 1.0) -> Case:
+    """The label chooses one of two trees, whose first word shows its own tag, and shifts the middle word's pitch."""
+    draft = Draft(items, 40, seed)
+    owner, position = np.divmod(np.arange(3 * items), 3)
+    is_pronoun = draft.rng.integers(0, 2, items)
+    spoken = np.column_stack([np.array(["the", "my"])[is_pronoun], draft.rng.choice(WORDS, (items, 2))])
+    shapes = ("(S (NP ({} {}) (NN {})) (VB {}))", "(S ({} {}) (NP (NN {}) (VB {})))")
+    chosen = zip(draft.label, np.array(["DT", "PRP"])[is_pronoun], spoken, strict=True)
+    trees = np.array([shapes[shape].format(tag, *words) for shape, tag, words in chosen])
+    pitch = draft.rng.normal(size=(items, 3)) + np.outer(2 * draft.label - 1, [0, shift, 0])
+    columns = {"utterance": owner, "position": position, "speaker": draft.speaker[owner].astype(str)}
+    table = pa.table(columns | {"word": spoken.ravel(), "f0_rel_st": pitch.ravel(), "tree": trees[owner]})
+    bits = _shift_bits(shift)
+    return Case(table, "f0_rel_st", {"Y;P|N": bits, "Y;P|T": bits}, pitch[:, 1], draft.label, "syntax")
 
 
 CASES: dict[str, Callable[[int, int], Case]] = {

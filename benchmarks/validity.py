@@ -1,7 +1,7 @@
 """Hold the estimator against data whose information is known.
 
 python -m benchmarks.validity accuracy
-python -m benchmarks.validity coverage
+python -m benchmarks.validity coverage [--trees]
 python -m benchmarks.validity bare-words TABLE
 python -m benchmarks.validity noise TABLE
 python -m benchmarks.validity published FILE
@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from sklearn.feature_selection import mutual_info_classif
 
 import prosodykit
-from benchmarks.planted import CASES, direct
+from benchmarks.planted import CASES, bracketed, direct
 from prosodykit.estimation import from_losses
 from prosodykit.report.estimate import print_estimate
 
@@ -26,6 +26,7 @@ SETTINGS = {
     "a cue, ten unlike speakers": partial(direct, shift=0.8, speakers=10, spread=0.4),
     "a cue of 0.1 bits": partial(direct, shift=0.3855),
 }
+TREE_SETTINGS = {"no cue": partial(bracketed, shift=0.0), "a cue": partial(bracketed, shift=0.8)}
 
 
 def is_close(value: float, truth: float) -> bool:
@@ -62,14 +63,17 @@ def accuracy(items: int, seed: int, text_model: str) -> None:
 @click.option("--items", default=1000, show_default=True)
 @click.option("--repeats", default=100, show_default=True)
 @click.option("--seed", default=0, show_default=True, help="Of the first data set.")
-@click.option("--text-model", default="none", show_default=True, help="With one, I(Y;P|T) is counted too.")
-def coverage(items: int, repeats: int, seed: int, text_model: str) -> None:
+@click.option("--text-model", default="scratch", show_default=True, help="With none, only I(Y;P|N) is counted.")
+@click.option("--trees", is_flag=True, help="Of a tree, in place of a label.")
+def coverage(items: int, repeats: int, seed: int, text_model: str, trees: bool) -> None:
     """Over many data sets: how many 95% intervals cover the truth, and how many lie wholly to one side of 0."""
     print(f"{'setting':28}{'':10}{'truth':>7}{'mean':>8}{'cover':>7}{'above 0':>9}{'below 0':>9}   of {repeats}")
-    for name, make in SETTINGS.items():
+    for name, make in (TREE_SETTINGS if trees else SETTINGS).items():
         cases = [make(items, seed + repeat) for repeat in range(repeats)]
-        results = [prosodykit.estimate(c.table, feature=c.feature, target="y", text_model=text_model) for c in cases]
-        for key in filter(results[0].information.__contains__, ("Y;P", "Y;P|N", "Y;P|T")):
+        results = [
+            prosodykit.estimate(c.table, feature=c.feature, target=c.target, text_model=text_model) for c in cases
+        ]
+        for key in filter(results[0].information.__contains__, ("Y;P|N", "Y;P|T")):
             truth, found = cases[0].truth[key], [result.information[key] for result in results]
             print(
                 f"{name:28}{f'I({key})':10}{truth:7.3f}{np.mean([q.value for q in found]):8.3f}"

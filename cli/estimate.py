@@ -23,9 +23,12 @@ from prosodykit_cli.outputs import PATH, check_outputs, result_options, save_res
     "--target", required=True, metavar="Y", help="syntax, brackets, question, punctuation, or a label column."
 )
 @click.option(
+    "--given", multiple=True, metavar="COLUMN[,COLUMN...]", help="Covariates that every arm knows: numbers or classes."
+)
+@click.option(
     "--text-model",
     metavar="NAME",
-    help="A checkpoint or folder [default: DistilBERT]; scratch, which downloads nothing; or none.",
+    help="A checkpoint or folder [default: DistilBERT; outside English, XLM-R]; scratch, to download nothing; or none.",
 )
 @click.option("--audio", is_flag=True, help="Add a frozen speech encoder as a third channel.")
 @click.option("--audio-model", metavar="NAME", help="A Whisper or wav2vec2 checkpoint [default: Whisper-base].")
@@ -52,6 +55,7 @@ from prosodykit_cli.outputs import PATH, check_outputs, result_options, save_res
 @click.option("--steps", type=int, help="Train each T5 or fine-tuned model for so many steps [default: 10 epochs].")
 @click.option("--learning-rate", type=float, help="The same models' peak learning rate.")
 @click.option("--scheduler", metavar="ADDRESS", help="Fit folds and trials on this Dask scheduler's workers.")
+@click.option("--wilcoxon", is_flag=True, help="Also show the papers' signed-rank test.")
 @click.option("--unit", type=click.Choice(["bits", "nats"]), default="bits", show_default=True)
 @click.option("--seed", type=int, default=0, show_default=True)
 @result_options
@@ -60,6 +64,7 @@ from prosodykit_cli.outputs import PATH, check_outputs, result_options, save_res
 def estimate(
     table: Path,
     feature: tuple[str, ...],
+    given: tuple[str, ...],
     json_path: Path | None,
     report: Path | None,
     figures: Path | None,
@@ -86,16 +91,20 @@ def estimate(
         from prosodykit.report.estimate import print_estimate
         from prosodykit.report.progress import terminal_progress
 
-    given = {name: value for name, value in options.items() if value is not None}
+    chosen = {name: value for name, value in options.items() if value is not None}
     unsaved = None
     try:
         with terminal_progress() as progress:
-            result = estimator.estimate(table, feature=",".join(feature), progress=progress, **given)
+            result = estimator.estimate(
+                table, feature=",".join(feature), given=",".join(given), progress=progress, **chosen
+            )
     except ModelNotSavedError as error:
         result, unsaved = error.result, error
-    print_estimate(result)
-    if losses_path:
-        result.save_losses(losses_path)
-    save_result(result, json_path, report, figures)
+    try:
+        if losses_path:
+            result.save_losses(losses_path)
+        save_result(result, json_path, report, figures)
+    finally:
+        print_estimate(result)
     if unsaved:
         raise unsaved

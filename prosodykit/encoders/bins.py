@@ -43,10 +43,17 @@ class Bins:
         return np.nan_to_num(np.rint(scaled).clip(0, BIN_COUNT - 1), nan=MISSING_BIN).astype(np.int16)
 
 
-def binned(prosody: Prosody, speakers: np.ndarray | None, training: np.ndarray, learned: Learned) -> np.ndarray:
-    """[words, channels] bins, fitted on the `training` rows. Given each row's speaker, values are standardised."""
+def binned(
+    prosody: Prosody,
+    speakers: np.ndarray | None,
+    training: np.ndarray,
+    learned: Learned,
+    classes: np.ndarray | None = None,
+) -> np.ndarray:
+    """[words, channels] bins, fitted on the `training` rows. Given each row's speaker, values are standardised, as
+    far as `standardise` does with these `classes`."""
     values, in_seconds = prosody.values, prosody.in_seconds
     if speakers is not None:
-        values = standardise(prosody.compressed(), speakers, training, learned)
+        values = standardise(prosody.compressed(), speakers, training, learned, classes=classes)
         in_seconds = np.zeros_like(in_seconds)
     return Bins(*map(tuple, learned("bins", lambda: astuple(Bins.fit(values[training], in_seconds.tolist())))))(values)

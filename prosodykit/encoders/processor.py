@@ -22,11 +22,13 @@ from prosodykit.encoders.tree_steps import tree_steps
 from prosodykit.encoders.tree_symbols import PARENTHESES, PARENTHESIS_NAMES, TREE_TARGETS, symbol_sequences, tree_text
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.files import atomic
+from prosodykit.folders import MODEL_FORMAT_VERSION, check_model_version
+from prosodykit.reading import format_1
 from prosodykit.reading.classes import CLASS_TARGETS, class_codes, known_classes
-from prosodykit.reading.clips import CLIP_COLUMNS, clips_of, lacks_audio
+from prosodykit.reading.clips import CLIP_COLUMNS, clips_of, lacks_audio, outlasts_audio
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.normalisation import NORMALISATIONS
-from prosodykit.reading.prosody import feature_columns, read_prosody, resolve_features
+from prosodykit.reading.prosody import choose_columns, feature_columns, read_prosody, resolve_features
 from prosodykit.reading.ragged import is_last
 from prosodykit.reading.spelling import sentences
 from prosodykit.reading.words import Source, Words, speaker_codes
@@ -36,7 +38,8 @@ PROCESSOR_FILE = "prosody_processor.json"
 
 @dataclass
 class ProsodyProcessor:
-    """Make one with `fit` or `from_pretrained`. `names` are the target's classes, or a tree's symbols."""
+    """Make one with `fit` or `from_pretrained`. `names` are the target's classes, or a tree's symbols. `columns` has
+    the table's columns that each feature reads."""
 
     features: list[str] = field(default_factory=list)
     target: str | None = None
@@ -45,6 +48,7 @@ class ProsodyProcessor:
     normalise: str = "none"
     text_model: str | None = None
     audio_model: str | None = None
+    columns: dict[str, list[str]] = field(default_factory=dict)
     learned: Learned = field(default_factory=Learned, repr=False, compare=False)
     tokenizer: Any = field(default=None, repr=False, compare=False)
     extractor: Any = field(default=None, repr=False, compare=False)
@@ -103,11 +107,13 @@ class ProsodyProcessor:
         an utterance or word that lacks one gets -100, which no loss counts."""
         source = Source.open(table)
         wanted = "tree" if self.target in TREE_TARGETS else self.target or ""
-        words = source.read([*feature_columns(self.features), wanted, *CLIP_COLUMNS])
+        stored = [column for columns in self.columns.values() for column in columns]
+        words = source.read([*(stored or feature_columns(self.features)), wanted, *CLIP_COLUMNS])
         examples = self.unbinned(words)
         if self.features:
             speakers = np.repeat(speaker_codes(words), words.lengths) if self.normalise == "speaker" else None
-            prosody = read_prosody(words, self.features, self.learned)
+            self.columns = self.columns or choose_columns(words, self.features)
+            prosody = read_prosody(words, self.columns, self.learned)
             bins = binned(prosody, speakers, np.ones(len(prosody.values), dtype=bool), self.learned)
             examples = examples.having(bins=np.split(bins, words.offsets[1:-1]))
         if wanted in (*source.schema.names, "question"):
@@ -132,6 +138,7 @@ class ProsodyProcessor:
             columns["word_ids"] = [np.array(owner) for owner in owners]
         if self.extractor is not None:
             _require(lacks_audio(words), names, "audio, which the speech encoder needs")
+            _require(outlasts_audio(words), names, "audio to their end: their files are shorter than the table says")
         clips = None if self.extractor is None else clips_of(words, per_word=True)
         return Examples(names, [spoken or [] for spoken in words.spoken], columns, clips, self.extractor)
 
@@ -183,6 +190,7 @@ class ProsodyProcessor:
     def save_pretrained(self, folder: str | Path) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
         settings = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        settings["format_version"] = MODEL_FORMAT_VERSION
         settings["learned"] = {name: array.tolist() for name, array in self.learned.contents().items()}
         with atomic(Path(folder) / PROCESSOR_FILE) as draft:
             draft.write_text(json.dumps(settings, ensure_ascii=False), "utf-8")
@@ -195,7 +203,10 @@ class ProsodyProcessor:
         """Load from a model's folder, or from the hub with options such as `revision`."""
         with fetching(str(name), "Give the folder that `save_pretrained` wrote."):
             settings = json.loads(Path(cached_file(name, PROCESSOR_FILE, **hub) or "").read_text("utf-8"))
-        learned = Learned({key: np.array(value) for key, value in settings.pop("learned").items()})
+        check_model_version(version := settings.pop("format_version", 1))
+        learned = Learned({key: np.array(value) for key, value in settings.pop("learned").items()}, read_only=True)
+        if version == 1:
+            settings["columns"], learned = format_1.columns(settings["features"]), format_1.store(learned)
         tokenizer = load_tokenizer(str(name), TEXT_REMEDY, **hub) if settings["text_model"] else None
         extractor = load_extractor(str(name), **hub) if settings["audio_model"] else None
         return cls(**settings, learned=learned, tokenizer=tokenizer, extractor=extractor)

@@ -1,4 +1,4 @@
-"""One state a word, from whatever an arm may see: prosody, word identities, frozen text or audio states.
+"""One state a word, from whatever an arm may see: prosody, word identities, frozen states, covariates.
 
 The encoder serves two arms at once. It has two prosody encoders that start equal: one reads the real prosody, the
 other a control. All else is shared, so the arms differ in their input and not in their luck in training.
@@ -19,6 +19,7 @@ class WordDimensions:
     channels: int
     vocabulary: int = 0
     frozen_width: int = 0
+    given_width: int = 0
     width: int = 128
     token_width: int = 48
     context_layers: int = 2
@@ -35,6 +36,7 @@ class WordBatch(NamedTuple):
     tokens: Tensor | None  # [rows, parts]; 0 is unknown
     frozen: Tensor | None  # [rows, frozen_width]
     dropout: Dropout
+    given: Tensor | None = None  # [rows, given_width] covariates
 
     @property
     def first_rows(self) -> Tensor:
@@ -61,6 +63,8 @@ class WordEncoder(nn.Module):
             self.from_tokens = nn.Linear(dims.token_width, dims.width)
         if dims.frozen_width:
             self.from_frozen = nn.Linear(dims.frozen_width, dims.width)
+        if dims.given_width:
+            self.from_given = nn.Linear(dims.given_width, dims.width)
         self.context = nn.ModuleList(Gated(3 * dims.width, dims.width) for _ in range(dims.context_layers))
 
     def forward(self, batch: WordBatch) -> Tensor:
@@ -76,6 +80,8 @@ class WordEncoder(nn.Module):
             states = states + self.from_tokens(parts.unflatten(0, batch.tokens.shape).sum(1))
         if batch.frozen is not None:
             states = states + self.from_frozen(batch.dropout(batch.frozen))
+        if batch.given is not None:
+            states = states + self.from_given(batch.given)
         has_left, has_right = ((count > 0)[:, None].to(states.dtype) for count in (position, remaining))
         for layer in self.context:
             window = torch.cat([states.roll(1, 0) * has_left, states, states.roll(-1, 0) * has_right], 1)

@@ -11,8 +11,10 @@ import pyarrow as pa
 from prosodykit.encoders.devices import best_device
 from prosodykit.encoders.pretrained import fetching
 from prosodykit.encoders.tree_symbols import tree_text
+from prosodykit.errors import ProsodyError
 from prosodykit.estimation.arms import Evidence
-from prosodykit.estimation.channels import gather, measured, of_one_kind
+from prosodykit.estimation.channels import gather, measured, of_one_kind, with_sound
+from prosodykit.estimation.given import CLASSES
 from prosodykit.estimation.label_learner import apply_blend
 from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.ledger import Ledger
@@ -22,6 +24,7 @@ from prosodykit.estimation.statistics import nats_per
 from prosodykit.estimation.tree_learner import apply_decoder
 from prosodykit.estimation.tree_targets import table_trees
 from prosodykit.progress import SILENT, Progress
+from prosodykit.reading.classes import class_column, known_classes
 from prosodykit.reading.normalisation import MIN_ITEMS_TO_NORMALISE
 from prosodykit.reading.ragged import is_last, owners, packed_rows
 from prosodykit.reading.words import Source, Words
@@ -40,7 +43,8 @@ def apply(model: str | Path, table: Any = "out.parquet", *, progress: Progress =
     saved, source, ledger = SavedModel.load(Path(model)), Source.open(table), Ledger()
     channels = saved.channels
     everything = source.read([*channels.columns(), *["tree"] * (not saved.classes)])
-    words = of_one_kind(measured(everything, channels, saved.learned, ledger, progress), channels, ledger)
+    words = measured(with_sound(everything, channels, ledger, progress), channels, saved.learned, ledger)
+    words = of_one_kind(_of_known_classes(words, saved, ledger), channels, ledger)
     evidence = gather(words, channels, saved.learned, progress)
     saved.check_frozen()
     per_word = bool(saved.classes) and channels.per_word
@@ -75,19 +79,30 @@ def apply(model: str | Path, table: Any = "out.parquet", *, progress: Progress =
     return pa.table(named | {name: column.take(places) for name, column in found.items()})
 
 
+def _of_known_classes(words: Words, saved: SavedModel, ledger: Ledger) -> Words:
+    """The utterances whose covariates have only classes that the model was trained with."""
+    for name in (name for name, kind in saved.channels.given.items() if kind == CLASSES):
+        known = next(names for key, names in saved.learned.arrays.items() if key.endswith(f"given/{name}/classes"))
+        codes, names = class_column(words.column(name))
+        is_new = (known_classes(codes, names, known.tolist())[0] < 0) & (codes >= 0)
+        is_new = np.logical_or.reduceat(is_new, words.offsets[:-1])
+        words = ledger.leave_out(words, is_new, f"with a value of '{name}' that the model has not met")
+    return words
+
+
 def _labels(saved: SavedModel, folder: Path, words: Words, evidence: Evidence) -> dict[str, pa.Array]:
     rows = np.arange(words.offsets[-1]) if saved.channels.per_word else None
     utterances = np.arange(len(words)) if rows is None else owners(words.offsets)
     labels = Labels(np.zeros_like(utterances), saved.classes, utterances, rows)
-    shift: Any = 0.0
-    for name, weight in (saved.learned / "blend").contents().items():
+    shifts = {}
+    for name in (saved.learned / "blend").contents():
         if name in TUNED_FOLDERS.values():
             from prosodykit.encoders import ProsodyClassifier
             from prosodykit.estimation.recipes.fine_tuning import tuned_shift
 
             network = _network(ProsodyClassifier, folder / name)
-            shift = shift + weight * tuned_shift(network, saved.learned["fine-tuned prior"], words, labels)
-    chances = apply_blend(saved.learned, evidence, labels, shift)
+            shifts[name] = tuned_shift(network, saved.learned["fine-tuned prior"], words, labels)
+    chances = apply_blend(saved.learned, evidence, labels, shifts)
     columns = {f"p_{name}": pa.array(values) for name, values in zip(saved.classes, chances, strict=True)}
     return {"prediction": pa.array(saved.classes).take(chances.argmax(0)), **columns}
 
@@ -125,4 +140,8 @@ def _trees(
 
 def _network(kind: Any, folder: Path) -> Any:
     with fetching(str(folder), _REMEDY):
-        return kind.from_pretrained(folder).to(best_device())
+        network, report = kind.from_pretrained(folder, output_loading_info=True)
+    # transformers fills absent weights with random ones, which would give plausible predictions.
+    if odd := [*report["missing_keys"], *report["unexpected_keys"]]:
+        raise ProsodyError(f"{folder} lacks, or has no use for, the weight '{min(odd)}'. {_REMEDY}")
+    return network.to(best_device())

@@ -5,6 +5,7 @@ prosody. The other reads a control of the same shape, so the two have equal capa
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from prosodykit.encoders.layers import DROPOUT_MASKS, Dropout
 from prosodykit.encoders.text import WordStates
 from prosodykit.encoders.words import WordBatch, WordDimensions
 from prosodykit.estimation.controls import control_donors, without_gaps
+from prosodykit.estimation.given import Given, crossed
 from prosodykit.estimation.text import Text
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.prosody import Prosody
@@ -28,23 +30,28 @@ PAIRS = {"": ("Y|N", "Y|P"), "T": ("Y|T", "Y|P,T"), "A": ("Y|A", "Y|A,P"), "A,T"
 
 @dataclass(frozen=True)
 class Scores:
-    """An arm's loss, in nats, and its accuracy on each of a fold's test items; and the model that it fitted."""
+    """An arm's loss, in nats, and its accuracy on each of a fold's test items; and the model that it fitted.
+    For a label, `shifts` is [items, classes]: how far the arm moved the log chances from the training prior."""
 
     losses: np.ndarray
     accuracy: np.ndarray | None
     model: Learned | None = None
+    shifts: np.ndarray | None = None
 
     @classmethod
     def join(cls, parts: list["Scores"]) -> "Scores":
         """The folds' scores end to end, with the first fold's model."""
-        accuracy = [part.accuracy for part in parts if part.accuracy is not None]
-        losses = np.concatenate([part.losses for part in parts])
-        return cls(losses, np.concatenate(accuracy) if accuracy else None, parts[0].model)
+
+        def joined(field: str) -> Any:
+            return None if getattr(parts[0], field) is None else np.concatenate([getattr(p, field) for p in parts])
+
+        return cls(joined("losses"), joined("accuracy"), parts[0].model, joined("shifts"))
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that any arm may see. `speakers`, one an utterance, is given only if features are normalised by speaker."""
+    """All that any arm may see. `speakers`, one an utterance, is given only if features are normalised by speaker;
+    with `voices_only`, that spares the differences which come from each speaker's mix of classes."""
 
     offsets: np.ndarray
     prosody: Prosody
@@ -52,6 +59,8 @@ class Evidence:
     text: Text | None = None
     audio_words: WordStates | None = None
     audio_utterances: np.ndarray | None = None  # [utterances, layers, width]
+    given: Given | None = None
+    voices_only: bool = False
 
     @property
     def contexts(self) -> list[str]:
@@ -70,31 +79,46 @@ class Evidence:
         """What the real arm (False) and the control (True) read, given a mask of the `training` words.
 
         Beside text the control comes from other tokens of the same word, so that prosody gains nothing by revealing it.
+        Beside covariates it comes from words with like ones, for the same reason.
         """
         rng = np.random.default_rng(seed)
         real = without_gaps(self.prosody, self.offsets, training, rng)
         text = self.text if "T" in context else None
-        donors = control_donors(self.offsets, training, text.likenesses() if text and text.matches_rows else [], rng)
+        likenesses = text.likenesses() if text and text.matches_rows else []
+        if self.given:
+            cells = self.given.cells(training)
+            likenesses = [*(crossed(cells, likeness) for likeness in likenesses), cells]
+        donors = control_donors(self.offsets, training, likenesses, rng)
         return {False: real, True: replace(real, values=real.values[donors])}
 
 
 class Batcher:
     """Turns utterances into the input of a pair's network. Bins and vocabulary come from `training` alone."""
 
-    def __init__(self, evidence: Evidence, context: str, training: np.ndarray, seed: int, learned: Learned) -> None:
+    def __init__(
+        self,
+        evidence: Evidence,
+        context: str,
+        training: np.ndarray,
+        seed: int,
+        learned: Learned,
+        classes: np.ndarray | None = None,
+    ) -> None:
         self._offsets = evidence.offsets
         self._device = best_device()
         rows = evidence.rows_of(training)
         pair = evidence.pair(context, rows, seed)
-        self._bins = {False: binned(pair[False], evidence.row_speakers, rows, learned)}
+        self._bins = {False: binned(pair[False], evidence.row_speakers, rows, learned, classes)}
         self._bins[True] = binned(pair[True], evidence.row_speakers, rows, Learned({"bins": learned["bins"]}))
         text = evidence.text if "T" in context else None
         self._tokens: np.ndarray | None
         self._tokens, vocabulary = text.tokens(rows, learned) if text else (None, 0)
-        frozen = [text.states if text else None, evidence.audio_words if "A" in context else None]
+        frozen = [text.states[0] if text and text.states else None, evidence.audio_words if "A" in context else None]
         self._frozen = [states for states in frozen if states is not None]
         frozen_width = sum(states.vectors.shape[1] for states in self._frozen)
-        self.dimensions = WordDimensions(len(evidence.prosody.features), vocabulary, frozen_width)
+        self._given = evidence.given.encoding(rows, learned) if evidence.given else None
+        given_width = self._given(np.arange(1)).shape[1] if self._given else 0
+        self.dimensions = WordDimensions(len(evidence.prosody.features), vocabulary, frozen_width, given_width)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -111,4 +135,5 @@ class Batcher:
             tokens=None if self._tokens is None else self.tensor(self._tokens[rows]),
             frozen=torch.cat(frozen, dim=1) if frozen else None,
             dropout=dropout,
+            given=self.tensor(self._given(rows)) if self._given else None,
         )

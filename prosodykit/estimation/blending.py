@@ -9,6 +9,7 @@ from scipy import optimize, stats
 from prosodykit.estimation.grouping import LEANS_ON_GROUP, agreement
 from prosodykit.estimation.logistic import loss_and_residuals
 from prosodykit.estimation.members import Opinion
+from prosodykit.reading.normalisation import voices_are_nuisance
 
 _MAX_WEIGHT = 2.5
 # The one-sided p-value above which a gain is not believed at all. A false rule costs little where the label varies
@@ -18,21 +19,28 @@ _CHANCE, _CHANCE_FOR_GROUP_LABELS = 0.2, 0.05
 
 @dataclass(frozen=True)
 class Panel:
-    """The development items that judge a blend: their classes, groups, and log prior [classes, items]."""
+    """The development items that judge a blend: their classes, groups, scripts, and log prior [classes, items].
+
+    With their `speakers`, a gain is believed only if it also holds within speakers. Standardising leaves traces of a
+    voice, and where speakers differ in their mix of classes those would pass for a cue.
+    """
 
     classes: np.ndarray
     groups: np.ndarray
+    scripts: np.ndarray
     prior: np.ndarray
+    speakers: np.ndarray | None = None
 
     def head(self, count: int) -> "Panel":
-        return Panel(self.classes[:count], self.groups[:count], self.prior[:, :count])
+        speakers = None if self.speakers is None else self.speakers[:count]
+        return Panel(self.classes[:count], self.groups[:count], self.scripts[:count], self.prior[:, :count], speakers)
 
 
-def improve(current: Opinion, newcomers: Sequence[Opinion], panel: Panel) -> Opinion:
+def improve(current: Opinion, newcomers: Sequence[Opinion], panel: Panel, *, always: bool = False) -> Opinion:
     """Move `current` towards its best blend with the `newcomers`, as far as the groups agree that this helps.
 
     Where they do not, it stays as it is. That keeps a useless channel from costing anything, and a few speakers
-    who happen to share a label from teaching a rule.
+    who happen to share a label from teaching a rule. With `always`, it moves all the way.
     """
     opinions = [current, *newcomers]
     dev, test = np.stack([o.dev for o in opinions]), np.stack([o.test for o in opinions])
@@ -45,18 +53,36 @@ def improve(current: Opinion, newcomers: Sequence[Opinion], panel: Panel) -> Opi
     bounds = [(0, _MAX_WEIGHT)] * len(opinions)
     step = optimize.minimize(objective, unchanged, jac=True, method="L-BFGS-B", bounds=bounds).x - unchanged
     residuals = loss_and_residuals(panel.prior + current.dev, panel.classes)[1]
-    weights = unchanged + step * _trust(-(np.tensordot(step, dev, 1) * residuals).sum(0), panel)
+    weights = unchanged + step * (1.0 if always else _trust(np.tensordot(step, dev, 1), residuals, panel))
     named = {name: w * share for o, w in zip(opinions, weights, strict=True) for name, share in o.weights.items()}
     return Opinion(np.tensordot(weights, dev, 1), np.tensordot(weights, test, 1), named)
 
 
-def _trust(gains: np.ndarray, panel: Panel) -> float:
-    """From 0, where the items' first-order `gains` could be chance across groups, towards 1."""
-    groups = np.unique(panel.groups, return_inverse=True)[1]
+def _trust(change: np.ndarray, residuals: np.ndarray, panel: Panel) -> float:
+    """From 0 towards 1: how surely this `change` of the logits helps, by the least of the tests that apply."""
+
+    def chance(clusters: np.ndarray) -> float:
+        return _CHANCE_FOR_GROUP_LABELS if agreement(panel.classes, clusters) > LEANS_ON_GROUP else _CHANCE
+
+    gains = -(change * residuals).sum(0)
+    found = [_beyond_chance(gains, panel.groups, chance(panel.groups))]
+    if (panel.scripts >= 0).any():
+        texts = np.where(panel.scripts >= 0, panel.scripts, -1 - np.arange(len(gains)))
+        found.append(_beyond_chance(gains, texts, chance(texts)))
+    if panel.speakers is not None:
+        speakers = np.unique(panel.speakers, return_inverse=True)[1]
+        own = np.stack([np.bincount(speakers, row) for row in residuals]) / np.bincount(speakers)
+        within = residuals - voices_are_nuisance(speakers, panel.classes) * own[:, speakers]
+        found.append(_beyond_chance(-(change * within).sum(0), panel.groups, chance(speakers)))
+    return min(found)
+
+
+def _beyond_chance(gains: np.ndarray, clusters: np.ndarray, chance: float) -> float:
+    """From 0, where the items' first-order `gains` could be chance across the `clusters`, towards 1."""
+    groups = np.unique(clusters, return_inverse=True)[1]
     groups = groups if groups.max() >= 2 else np.arange(len(gains))
     count = groups.max() + 1
     if gains.sum() <= 0 or count < 2:
         return 0.0
     variance = (np.bincount(groups, gains - gains.mean()) ** 2).sum() * count / (count - 1)
-    chance = _CHANCE_FOR_GROUP_LABELS if agreement(panel.classes, panel.groups) > LEANS_ON_GROUP else _CHANCE
     return max(0.0, 1 - (stats.t.isf(chance, count - 1) ** 2 * variance / gains.sum() ** 2) ** 2)

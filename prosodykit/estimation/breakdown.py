@@ -1,16 +1,21 @@
 """An estimate's test items divided by a column: a genre, a speaker, or whether the utterance is disfluent."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from scipy import optimize, special
 
 from prosodykit.errors import ProsodyError
+from prosodykit.estimation.given import Covariate
 from prosodykit.estimation.ledger import Ledger
+from prosodykit.estimation.logistic import loss_and_residuals
 from prosodykit.estimation.result import Part
 from prosodykit.estimation.statistics import Losses
-from prosodykit.reading.spelling import sentences
-from prosodykit.reading.words import Words, number
+from prosodykit.reading.classes import by_utterance, class_column
+from prosodykit.reading.spelling import in_english, sentences
+from prosodykit.reading.words import Words
 
 DISFLUENT = "disfluent"
 MAX_PARTS = 50
@@ -23,10 +28,7 @@ _FLUENT_TWICE = frozenset({"had", "that", "very"})
 
 def disfluent(utterances: list[list[str]]) -> list[bool]:
     """Whether each has a filled pause, or a word or a pair of words said twice in a row."""
-    from prosodykit.corpus.align import is_english
-
-    sample = utterances[:: len(utterances) // 300 + 1]
-    fillers = _ENGLISH_FILLED_PAUSES if is_english(" ".join(map(" ".join, sample))) else _FILLED_PAUSES
+    fillers = _ENGLISH_FILLED_PAUSES if in_english(utterances) else _FILLED_PAUSES
     return [
         not fillers.isdisjoint(words)
         or any(a == b and a not in _FLUENT_TWICE for a, b in pairwise(words))
@@ -35,18 +37,44 @@ def disfluent(utterances: list[list[str]]) -> list[bool]:
     ]
 
 
-def part_codes(words: Words, column: str) -> tuple[np.ndarray, list[str]]:
-    """Each row's part or -1, and the parts' names."""
+def read_parts(words: Words, column: str, items_are_words: bool) -> Covariate:
     if column not in words.table.column_names:
-        return np.repeat(disfluent(sentences(words)), words.lengths).astype(int), ["fluent", DISFLUENT]
-    codes, values = number(words.column(column))
-    if len(values) > MAX_PARTS:
-        raise ProsodyError(f"'{column}' has {len(values):,} values, and --by takes up to {MAX_PARTS}. Merge some.")
-    return codes, [str(value) for value in values]
+        codes, names = np.repeat(disfluent(sentences(words)), words.lengths).astype(int), ["fluent", DISFLUENT]
+    else:
+        codes, names = class_column(words.column(column))
+    codes, varies = by_utterance(codes, words)
+    if varies and not items_are_words:
+        raise ProsodyError(
+            f"'{column}' varies within utterances, and the target belongs to the whole utterance, so --by cannot "
+            "say which part it is in. Choose a column with one value for each utterance."
+        )
+    if len(names) > MAX_PARTS:
+        raise ProsodyError(f"'{column}' has {len(names):,} values, and --by takes up to {MAX_PARTS}. Merge some.")
+    return Covariate(f"part of {column}", codes, np.array(names, dtype=object))
+
+
+def part_losses(shifts: np.ndarray, classes: np.ndarray, rescale: bool) -> np.ndarray:
+    """An arm's losses on one part's items, from its `shifts` [items, classes], once it knows that part's frequencies.
+
+    Each class gets the offset that suits the part, in every arm alike. With `rescale` the shifts also get a factor,
+    since a model that never met the part may lean on what only tells parts apart.
+    """
+    present, classes = np.unique(classes, return_inverse=True)
+    moved = shifts[:, present].T.astype(np.float64)
+    moved -= moved.mean(1, keepdims=True)
+
+    def objective(fitted: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, residuals = loss_and_residuals(fitted[0] * moved + fitted[1:, None], classes)
+        return loss, np.r_[(residuals * moved).sum(), residuals.sum(1)]
+
+    start = np.r_[1, np.log(np.bincount(classes))]
+    bounds = [(0 if rescale else 1, 1), *[(None, None)] * len(present)]
+    fitted = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return 0.0 - special.log_softmax(fitted[0] * moved + fitted[1:, None], axis=0)[classes, np.arange(len(classes))]
 
 
 def break_down(
-    losses: Losses,
+    losses_of: Callable[[np.ndarray], Losses],
     utterances: np.ndarray,
     codes: np.ndarray,
     names: list[str],
@@ -55,13 +83,14 @@ def break_down(
     seed: int,
     ledger: Ledger,
 ) -> dict[str, Part]:
-    """A `Part` for each name. With `lengths`, items are drawn so that all parts have the same numbers of words."""
+    """A `Part` for each name, from `losses_of` its test items. With `lengths`, items are drawn so that all parts have
+    the same numbers of words."""
 
     def enough(items: np.ndarray) -> bool:
         return len(items) >= _MIN_ITEMS and len(np.unique(utterances[items])) > 1
 
     def part(name: str, items: np.ndarray) -> Part:
-        within = losses.take(items)
+        within = losses_of(items)
         if len(np.unique(within.groups)) == 1:
             single.append(name)
             within = replace(within, groups=utterances[items])

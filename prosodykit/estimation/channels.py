@@ -1,53 +1,61 @@
 """Reading prosody, text and audio from a table, in the same way for a fit and for the saved model afterwards."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from prosodykit.corpus.limits import MAX_UTTERANCE_WORDS
 from prosodykit.encoders.audio import audio_states
-from prosodykit.encoders.text import WordStates
+from prosodykit.encoders.text import SYNTAX_DEPTH, WordStates
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.arms import Evidence
+from prosodykit.estimation.given import read_given, with_covariates
 from prosodykit.estimation.ledger import Ledger
 from prosodykit.estimation.text import read_text
 from prosodykit.progress import Progress
-from prosodykit.reading.clips import CLIP_COLUMNS, clips_of, lacks_audio
+from prosodykit.reading.clips import CLIP_COLUMNS, clips_of
 from prosodykit.reading.learned import Learned
-from prosodykit.reading.prosody import feature_columns, read_prosody, unmeasured
+from prosodykit.reading.prosody import read_prosody, unmeasured
 from prosodykit.reading.spelling import sentences
 from prosodykit.reading.words import Words, speaker_codes
 
 PRETRAINED = "pretrained"
 
-_UTTERANCE_DEPTHS = (1 / 3, 1 / 2, 2 / 3, 5 / 6, 1.0)
-_WORD_DEPTH = 5 / 6
+# Where the frozen models are read, as shares of their depth. A label may lie in the meaning, which a text model's last
+# layer holds best.
+TREE_TEXT_DEPTHS, LABEL_TEXT_DEPTHS = [SYNTAX_DEPTH], [SYNTAX_DEPTH, 1.0]
+WORD_AUDIO_DEPTHS, UTTERANCE_AUDIO_DEPTHS = [5 / 6], [1 / 3, 1 / 2, 2 / 3, 5 / 6, 1.0]
 
 
 @dataclass(frozen=True)
 class Channels:
-    """What the models read. A model's name is None where its channel is left out. `per_word` says that the target
-    needs a state for each word, and `segments` that the rows are acoustic segments."""
+    """What the models read; a saved model stores all of it. `features` has each one's columns, and `given` each
+    covariate's kind. A model's name is None where its channel is left out. `per_word` says that the target needs a
+    state for each word, and `segments` that the rows are acoustic segments."""
 
-    features: list[str]
+    features: dict[str, list[str]]
     text_model: str | None
     audio_model: str | None
     prosody_model: str | None
+    given: dict[str, str] = field(default_factory=dict)
+    text_depths: list[float] = field(default_factory=list)
+    audio_depths: list[float] = field(default_factory=list)
     segments: bool = False
     per_word: bool = False
     by_speaker: bool = False
 
     def columns(self) -> list[str]:
-        return [*feature_columns(self.features), *CLIP_COLUMNS * bool(self.audio_model or self.prosody_model)]
+        clips = CLIP_COLUMNS if self.audio_model or self.prosody_model else ()
+        return [*(column for columns in self.features.values() for column in columns), *clips, *self.given]
 
 
 def are_segments(words: Words) -> np.ndarray:
     return np.array([spoken is None for spoken in words.spoken])
 
 
-def measured(words: Words, channels: Channels, learned: Learned, ledger: Ledger, progress: Progress) -> Words:
-    """The utterances that have the prosody and the audio, with a column for a pretrained prosody space."""
+def with_sound(words: Words, channels: Channels, ledger: Ledger, progress: Progress) -> Words:
+    """The utterances that have the audio, if that is read, with a column for a pretrained prosody space."""
     if words.lengths.max() > MAX_UTTERANCE_WORDS:
         raise ProsodyError(
             f"Utterance '{words.first('utterance')[words.lengths.argmax()]}' has {words.lengths.max():,} words, and "
@@ -55,7 +63,7 @@ def measured(words: Words, channels: Channels, learned: Learned, ledger: Ledger,
         )
     if channels.audio_model or channels.prosody_model:
         option = "--audio" if channels.audio_model else "--prosody-model"
-        words = ledger.leave_out(words, lacks_audio(words), f"with no audio for {option}")
+        words = ledger.audible(words, f" for {option}")
     if channels.prosody_model:
         from prosodykit.encoders.space import space_states
 
@@ -63,6 +71,12 @@ def measured(words: Words, channels: Channels, learned: Learned, ledger: Ledger,
         column = pa.FixedSizeListArray.from_arrays(states.astype(np.float32).ravel(), states.shape[1])
         others = words.table.select([name for name in words.table.column_names if name != PRETRAINED])
         words = replace(words, table=others.append_column(PRETRAINED, column))
+    return words
+
+
+def measured(words: Words, channels: Channels, learned: Learned, ledger: Ledger) -> Words:
+    """The utterances that have the prosody and the covariates."""
+    words = with_covariates(words, channels.given, ledger)
     missing = unmeasured(read_prosody(words, channels.features, learned), words)
     return ledger.leave_out(words, missing, "with no measurement of a chosen feature")
 
@@ -79,13 +93,14 @@ def of_one_kind(words: Words, channels: Channels, ledger: Ledger) -> Words:
 
 
 def gather(words: Words, channels: Channels, learned: Learned, progress: Progress) -> Evidence:
-    text = read_text(words, channels.text_model, progress) if channels.text_model else None
+    text = read_text(words, channels.text_model, channels.text_depths, progress) if channels.text_model else None
     audio_words = audio_utterances = None
     if channels.audio_model:
-        depths = [_WORD_DEPTH] if channels.per_word else _UTTERANCE_DEPTHS
-        states = audio_states(clips_of(words, channels.per_word), channels.audio_model, depths, progress=progress)
+        clips = clips_of(words, channels.per_word)
+        states = audio_states(clips, channels.audio_model, channels.audio_depths, progress=progress)
         audio_words = WordStates(states[:, 0], np.arange(len(states))) if channels.per_word else None
         audio_utterances = None if channels.per_word else states
     prosody = read_prosody(words, channels.features, learned)
     speakers = speaker_codes(words) if channels.by_speaker else None
-    return Evidence(words.offsets, prosody, speakers, text, audio_words, audio_utterances)
+    given = read_given(words, channels.given, learned)
+    return Evidence(words.offsets, prosody, speakers, text, audio_words, audio_utterances, given)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from prosodykit.encoders.audio import DEFAULT_AUDIO_MODEL
+from prosodykit.encoders.text import MULTILINGUAL_TEXT_MODEL
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.channels import PRETRAINED
 from prosodykit.estimation.ledger import Ledger
@@ -19,6 +21,7 @@ from prosodykit.folders import check_model_folder
 from prosodykit.pools import dask_executor
 from prosodykit.progress import SILENT, Progress
 from prosodykit.reading.prosody import resolve_features
+from prosodykit.reading.spelling import in_english, sentences
 from prosodykit.reading.words import Source
 
 
@@ -27,6 +30,7 @@ def estimate(
     *,
     feature: str | Sequence[str],
     target: str,
+    given: str | Sequence[str] = (),
     text_model: str | Path | None = "default",
     audio: bool = False,
     audio_model: str | Path | None = None,
@@ -50,6 +54,7 @@ def estimate(
     learning_rate: float | None = None,
     save_model: str | Path | None = None,
     scheduler: str | None = None,
+    wilcoxon: bool = False,
     unit: str = "bits",
     seed: int = 0,
     progress: Progress = SILENT,
@@ -57,11 +62,13 @@ def estimate(
     """Estimate the information that `feature` carries about `target`, from held-out losses.
 
     Args:
-        table: A word table: a Parquet file's path, or an Arrow, Polars or pandas table.
+        table: A word table: a Parquet file's path, or an Arrow, Polars, pandas or Hugging Face table.
         feature: pause, duration, duration_per_syllable, f0, energy, timbre, all, or numeric columns; a list, or
             names joined by commas.
         target: syntax, brackets, question, punctuation, or a label column.
+        given: Columns of numbers or classes that every arm knows, so that each figure is conditional on them.
         text_model: A checkpoint's name or folder; "scratch" to learn from the corpus; "none" or None for no text.
+            The default is DistilBERT for English, and XLM-RoBERTa for any other language.
         audio: Add a frozen speech encoder. Naming an `audio_model` does so too.
         prosody_model: A folder from `pretrain`, which gives the feature "pretrained".
         parser: Parse the text with this spaCy model or "stanza", even if the table has trees.
@@ -84,13 +91,17 @@ def estimate(
         save_model: A folder for the model of the arm that sees most, which `apply` takes. If writing it fails, the
             error has the estimate as its `result`.
         scheduler: The address of a Dask scheduler, whose workers then fit the folds and trials.
+        wilcoxon: Show the papers' signed-rank test beside `p`, as their recipes do. The result always holds it.
         unit: "bits" or "nats".
     """
     source = Source.open(table)
+    is_default_encoder = text_model == "default" and model == "default"
+    covariates = [name.strip() for name in (given.split(",") if isinstance(given, str) else given or ())]
     model, text_model = resolve_models(str(model), str(text_model) if text_model else None, finetune or lora)
     options = Options(
         features=resolve_features(feature, source, [PRETRAINED]),
         target=source.spelled(target, DERIVED_TARGETS),
+        given=list(dict.fromkeys(source.spelled(name) for name in covariates if name)),
         text_model=text_model,
         audio_model=str(audio_model) if audio_model else DEFAULT_AUDIO_MODEL if audio else None,
         prosody_model=str(prosody_model) if prosody_model else None,
@@ -111,15 +122,18 @@ def estimate(
         sweep=sweep,
         steps=steps,
         learning_rate=learning_rate,
+        wilcoxon=wilcoxon,
         unit=unit,
         seed=seed,
     )
     options.check(source.schema)
     if save_model:
         check_model_folder(Path(save_model), DESCRIPTION_FILE)
-    ledger = Ledger()
+    ledger, words = Ledger(), source.read(options.columns(source.schema))
+    if is_default_encoder and not in_english(sentences(words)):
+        options = replace(options, text_model=MULTILINGUAL_TEXT_MODEL)
     with dask_executor(scheduler) if scheduler else nullcontext() as cluster:
-        study = prepare(source.read(options.columns()), options, ledger, progress)
+        study = prepare(words, options, ledger, progress)
         fits = fit_study(study, options, bool(save_model), progress, cluster)
     result = tally(study, options, fits, ledger)
     if save_model:

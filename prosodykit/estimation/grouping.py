@@ -10,11 +10,14 @@ from scipy.sparse import csgraph
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.folds import DEV, FOLDS, SCRIPTED_WORDS, TEST, TRAIN
 from prosodykit.estimation.label_targets import Labels
+from prosodykit.reading.normalisation import SPEAKERS_OWN
 from prosodykit.reading.spelling import sentences
 from prosodykit.reading.words import Words, number, speaker_codes
 
 # Levels of `agreement`.
 LEANS_ON_GROUP, BELONGS_TO_GROUP = 0.2, 0.5
+
+STRETCH = "stretch of speech"
 
 _ROLE_PREFIXES = {"train": TRAIN, "dev": DEV, "val": DEV, "test": TEST}
 _STRETCHES = 50
@@ -49,7 +52,7 @@ def choose_groups(words: Words, column: str | None) -> Grouping:
     if len(np.unique(recordings)) >= FOLDS:
         return Grouping("recording", recordings, reason)
     in_time = np.lexsort((words.spans_s()[0], recordings))
-    return Grouping("stretch of speech", np.argsort(in_time) * _STRETCHES // len(words), reason)
+    return Grouping(STRETCH, np.argsort(in_time) * _STRETCHES // len(words), reason)
 
 
 def agreement(labels: np.ndarray, groups: np.ndarray) -> float:
@@ -63,17 +66,19 @@ def agreement(labels: np.ndarray, groups: np.ndarray) -> float:
     return float((np.mean(alike[others > 0] / others[others > 0]) - chance) / (1 - chance))
 
 
-def groups_for_label(words: Words, labels: Labels, target: str, grouping: Grouping) -> Grouping:
-    """The default `grouping`, widened or refused where knowing the speaker or the recording would give the label."""
+def speakers_for_label(words: Words, labels: Labels, target: str, grouping: Grouping, standardised: bool) -> Grouping:
+    """The default `grouping`, widened or refused where knowing the speaker or the recording would give the label.
+
+    `standardised` says that voices are taken out of the features, which they are unless speakers own the label.
+    """
     codes = {"speaker": speaker_codes(words), "recording": number(words.first("recording"))[0] + 1}
     ties = {name: agreement(labels.classes, codes[name][labels.utterances]) for name in codes}
     if grouping.column != "speaker":
-        for name in codes:
-            if name not in (grouping.column, target) and ties[name] > BELONGS_TO_GROUP:
-                raise ProsodyError(
-                    f"'{target}' hardly varies within a {name}, and with fewer than {FOLDS} {name}s it cannot be told "
-                    f"from the {name}'s identity. Add {name}s, or give --group utterance to measure that identity."
-                )
+        if target != "speaker" and ties["speaker"] > (1 - SPEAKERS_OWN if standardised else BELONGS_TO_GROUP):
+            raise ProsodyError(
+                f"'{target}' hardly varies within a speaker, and with fewer than {FOLDS} speakers it cannot be told "
+                "from the speaker's identity. Add speakers, or give --group utterance to measure that identity."
+            )
         return grouping
     speakers, recordings = codes["speaker"], codes["recording"] + codes["speaker"].max() + 1
     links = sparse.coo_array((np.ones(len(words)), (speakers, recordings)), shape=(recordings.max() + 1,) * 2)

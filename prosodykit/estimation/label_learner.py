@@ -1,4 +1,4 @@
-"""Held-out losses for a label. Each arm starts from the prior and takes in its channels one stage at a time.
+"""Held-out losses for a label. Each arm starts from the prior and the covariates, and takes in its channels in stages.
 
 A stage offers shallow models, and on enough data a network; development loss decides how far each is believed.
 The two arms of a pair pass through the same stages, one with the real prosody and one with its control.
@@ -15,17 +15,18 @@ from torch import nn
 
 from prosodykit.encoders.label_head import LabelHead
 from prosodykit.encoders.layers import Dropout
+from prosodykit.errors import ProsodyError
 from prosodykit.estimation.arms import PAIRS, Batcher, Evidence, Scores
 from prosodykit.estimation.blending import Panel, improve
-from prosodykit.estimation.folds import Fold
+from prosodykit.estimation.folds import Design, Fold
 from prosodykit.estimation.grouping import agreement
 from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.logistic import log_prior
 from prosodykit.estimation.members import Opinion, Trial, shifts
-from prosodykit.estimation.stages import Source, members, network, route, tuned
+from prosodykit.estimation.stages import GIVEN, SOUNDLESS, Source, members, network, route, tuned
 from prosodykit.estimation.summaries import Summaries
 from prosodykit.estimation.training import Decisions, Task, predict, train, weights_of, with_weights
-from prosodykit.reading.learned import Learned
+from prosodykit.reading.learned import DAMAGED, Learned
 from prosodykit.reading.ragged import packed_rows
 
 MIN_NETWORK_ITEMS = 2000
@@ -42,11 +43,9 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class LabelLearner:
-    """`groups` has one entry an item."""
-
     evidence: Evidence
     labels: Labels
-    groups: np.ndarray
+    design: Design
     effort: float
 
     def fit(self, context: str, fold: Fold, seed: int, tick: Callable[[float], None]) -> Fitted:
@@ -56,7 +55,7 @@ class LabelLearner:
         share = 0.5 if self._wants_network(context, fold) else 1.0
         for name, (source, fit, blocks) in planned.items():
             model = _scope(learned, context) / name
-            opinion = Opinion(fit(trial, blocks, model), shifts(model, blocks, fold.test), {model.prefix: 1})
+            opinion = Opinion(fit(trial, blocks, model), shifts(fit, model, blocks, fold.test), {model.prefix: 1})
             opinions.setdefault(source, []).append(opinion)
             tick(share / len(planned))
         if share < 1:
@@ -69,33 +68,40 @@ class LabelLearner:
         learned = {name: array for part in fitted.values() for name, array in part.learned.contents().items()}
         trial, classes, count = self.trial(fold), self.labels.classes, len(self.labels.names)
         priors = [np.tile(log_prior(trial.classes[fit], count)[:, None], len(dev)) for fit, dev in trial.inner]
-        panel = Panel(classes[trial.dev], self.groups[trial.dev], np.hstack(priors))
+        panel = Panel(
+            classes[trial.dev], self.design.groups[trial.dev], self.design.scripts[trial.dev], np.hstack(priors)
+        )
+        speakers = self.evidence.speakers if self.evidence.voices_only else None
+        by_voice = panel if speakers is None else replace(panel, speakers=speakers[self.labels.utterances[trial.dev]])
         prior, truth = log_prior(classes[fold.train], count), classes[fold.test]
         silent = Opinion(np.zeros((count, len(trial.dev))), np.zeros((count, len(truth))), {})
+        start = improve(silent, offered[GIVEN], panel, always=True) if GIVEN in offered else silent
 
         def take_in(opinion: Opinion, stage: list[Source]) -> Opinion:
             if not (newcomers := [newcomer for source in stage for newcomer in offered.get(source, [])]):
                 return opinion
             # A network has seen all but the first development set, so only that one may judge it.
             judged = newcomers[0].dev.shape[1]
-            return improve(replace(opinion, dev=opinion.dev[:, :judged]), newcomers, panel.head(judged))
+            judges = panel if set(stage) <= SOUNDLESS else by_voice
+            return improve(replace(opinion, dev=opinion.dev[:, :judged]), newcomers, judges.head(judged))
 
         def scores(opinion: Opinion) -> Scores:
             model = Learned(dict(learned))
             model.update({"prior": prior, "items": np.array(len(fold.train))})
             (model / "blend").update({name: np.array(weight) for name, weight in opinion.weights.items() if weight})
             found = _chances(model, opinion.test)
-            return Scores(-np.log(found[truth, np.arange(len(truth))]), found.argmax(0) == truth, model)
+            moved = (np.log(found).T - prior).astype(np.float32)
+            return Scores(-np.log(found[truth, np.arange(len(truth))]), found.argmax(0) == truth, model, moved)
 
-        arms = {"Y": scores(silent)}
+        arms = {"Y": scores(start)}
         for context in self.evidence.contexts:
             within = [tuned(part) for part in PAIRS if set(part) <= set(context)]
             for arm, is_control in zip(PAIRS[context], (True, False), strict=True):
-                opinion = reduce(take_in, route(self.evidence, context, is_control), silent)
+                opinion = reduce(take_in, route(self.evidence, context, is_control), start)
                 arms[arm] = scores(take_in(opinion, within))
                 if is_control and tuned(context) in offered:
                     arms[f"{FROZEN} {arm}"] = scores(opinion)
-                    arms[f"{TUNED} {arm}"] = scores(take_in(silent, [tuned(context)]))
+                    arms[f"{TUNED} {arm}"] = scores(take_in(start, [tuned(context)]))
         return arms
 
     def trial(self, fold: Fold) -> Trial:
@@ -108,7 +114,7 @@ class LabelLearner:
 
     def _wants_network(self, context: str, fold: Fold) -> bool:
         """A network needs thousands of separate examples, and its channels word by word."""
-        evidence, groups = self.evidence, self.groups[fold.train]
+        evidence, groups = self.evidence, self.design.groups[fold.train]
         is_of_groups = agreement(self.labels.classes[fold.train], groups) > 0.9
         examples = len(np.unique(groups)) if is_of_groups else len(groups)
         has_text = "T" not in context or (evidence.text is not None and evidence.text.matches_rows)
@@ -135,7 +141,8 @@ class _Network:
         self, evidence: Evidence, labels: Labels, context: str, fit: np.ndarray, seed: int, learned: Learned
     ) -> None:
         self._labels, self._offsets, per_word = labels, evidence.offsets, labels.rows is not None
-        self._batcher = batcher = Batcher(evidence, context, np.unique(labels.utterances[fit]), seed, learned)
+        classes = labels.row_classes(self._offsets) if evidence.voices_only else None
+        self._batcher = batcher = Batcher(evidence, context, np.unique(labels.utterances[fit]), seed, learned, classes)
         self._item_at = np.full(self._offsets[-1] if per_word else len(self._offsets) - 1, -1)
         self._item_at[labels.utterances if labels.rows is None else labels.rows] = np.arange(len(labels.classes))
         count = len(labels.names)
@@ -168,17 +175,19 @@ def _chances(model: Learned, shift: np.ndarray) -> np.ndarray:
     return (1 - doubt) * special.softmax(prior + shift, axis=0) + doubt * np.exp(prior)
 
 
-def apply_blend(model: Learned, evidence: Evidence, labels: Labels, others: np.ndarray | float) -> np.ndarray:
-    """[classes, items]: the chances that a fitted arm gives new items. `others` is its fine-tuned models' shift."""
+def apply_blend(model: Learned, evidence: Evidence, labels: Labels, others: dict[str, np.ndarray]) -> np.ndarray:
+    """[classes, items]: the chances that a fitted arm gives new items. `others` has its fine-tuned models' shifts."""
     items, blend = np.arange(len(labels.classes)), (model / "blend").contents()
-    shift = np.zeros((len(labels.names), len(items))) + others
+    shift = np.zeros((len(labels.names), len(items))) + sum(blend.pop(name) * others[name] for name in others)
     for context in evidence.contexts:
         learned = _scope(model, context)
-        for name, member in members(Summaries(evidence, labels, items, learned), context, 0).items():
-            if weight := blend.get((learned / name).prefix):
-                shift += weight * shifts(learned / name, member.blocks, items)
-        if weight := blend.get((learned / "network").prefix):
+        for name, (_, fit, blocks) in members(Summaries(evidence, labels, items, learned), context, 0).items():
+            if weight := blend.pop((learned / name).prefix, None):
+                shift += weight * shifts(fit, learned / name, blocks, items)
+        if weight := blend.pop((learned / "network").prefix, None):
             net = _Network(evidence, labels, context, items, 0, learned / "network")
             head = with_weights(net.task.build(), (learned / "network" / "weights").contents())
             shift += weight * net.shifts(head, items, False)
+    if blend:
+        raise ProsodyError(f"The stored model gives weight to '{min(blend)}', which is none of its parts. {DAMAGED}")
     return _chances(model, shift)

@@ -11,8 +11,7 @@ from prosodykit.reading.ragged import is_last, owners
 from prosodykit.reading.words import Words
 
 MAX_CLASSES = 200
-
-_MAX_LONE_SHARE = 0.01
+MAX_LONE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,16 @@ class Labels:
     @property
     def noun(self) -> str:
         return "utterances" if self.rows is None else "words"
+
+    def first_rows(self, offsets: np.ndarray) -> np.ndarray:
+        """Each item's word, or its utterance's first."""
+        return offsets[self.utterances] if self.rows is None else self.rows
+
+    def row_classes(self, offsets: np.ndarray) -> np.ndarray:
+        """Each word's class, or its utterance's; -1 for none."""
+        classes = np.full(len(offsets) - 1 if self.rows is None else offsets[-1], -1)
+        classes[self.utterances if self.rows is None else self.rows] = self.classes
+        return np.repeat(classes, np.diff(offsets)) if self.rows is None else classes
 
     def keep(self, kept: np.ndarray) -> "Labels":
         used, classes = np.unique(self.classes[kept], return_inverse=True)
@@ -66,13 +75,17 @@ def check_classes(labels: Labels, target: str) -> None:
         )
 
 
+def lone_classes(labels: Labels, groups: np.ndarray) -> np.ndarray:
+    """Which classes occur in only one of the items' `groups`."""
+    return np.bincount(np.unique(np.stack([labels.classes, groups]), axis=1)[0]) == 1
+
+
 def without_lone_classes(labels: Labels, groups: np.ndarray, group_name: str, ledger: Ledger) -> Labels:
     """A class that one group holds is never in training when it is tested. A rare one goes; any other is an error."""
-    pairs = np.unique(np.stack([labels.classes, groups[labels.utterances]]), axis=1)
-    lone = np.bincount(pairs[0]) == 1
+    lone = lone_classes(labels, groups[labels.utterances])
     dropped = lone[labels.classes]
     shown = ", ".join(f"'{labels.names[i]}'" for i in np.flatnonzero(lone)[:10])
-    if dropped.mean() > _MAX_LONE_SHARE or (lone.any() and (~lone).sum() < 2):
+    if dropped.mean() > MAX_LONE_SHARE or (lone.any() and (~lone).sum() < 2):
         raise ProsodyError(
             f"The class {shown} occurs in one {group_name} only, so it cannot be learned from one {group_name} and "
             "tested on another. Merge or remove it, or give --group a column that divides it."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prosodykit.errors import ProsodyError
+from prosodykit.reading.clips import lacks_audio, outlasts_audio
 from prosodykit.reading.words import Words
 
 
@@ -25,3 +26,8 @@ class Ledger:
     def leave_out(self, words: Words, dropped: np.ndarray, reason: str) -> Words:
         self.count(dropped, f"utterances {reason}")
         return words.subset(~dropped)
+
+    def audible(self, words: Words, purpose: str = "") -> Words:
+        """The utterances whose sound is all there."""
+        words = self.leave_out(words, lacks_audio(words), f"with no audio{purpose}")
+        return self.leave_out(words, outlasts_audio(words), "whose audio file ends before they do")

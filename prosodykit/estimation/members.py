@@ -1,6 +1,6 @@
 """The shallow models that an arm blends. A fit fills a store, and predicts the development items from outside."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,12 +54,15 @@ class Trial:
         return self.pool[np.concatenate([dev for _, dev in self.inner])]
 
 
-def shifts(model: Learned, blocks: Sequence[Block], items: np.ndarray) -> np.ndarray:
-    """[classes, items]: the opinion of a model that `ridge` or `stepwise` fitted."""
+Fit = Callable[[Trial, Sequence[Block], Learned], np.ndarray]
+
+
+def shifts(fit: Fit, model: Learned, blocks: Sequence[Block], items: np.ndarray) -> np.ndarray:
+    """[classes, items]: the opinion of a model that `fit`, which is `ridge` or `stepwise`, made."""
     parts = []
     for part in np.array_split(items, -(-len(items) // _CHUNK_ITEMS)):
         columns = _joined([block(part) for block in blocks], model)
-        columns = design_matrix(model["terms"], columns) if "terms" in model.contents() else columns
+        columns = design_matrix(model["terms"], columns) if fit is stepwise else columns
         parts.append(Logistic(np.empty(0), model["weights"]).evidence(columns))
     return np.hstack(parts)
 

@@ -4,8 +4,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from prosodykit.estimation.arms import PAIRS, Evidence, Scores
 from prosodykit.estimation.fitting import cross_fit
+from prosodykit.estimation.folds import halved, unseen
+from prosodykit.estimation.given import Given
 from prosodykit.estimation.label_learner import TUNED, LabelLearner
 from prosodykit.estimation.options import Options
 from prosodykit.estimation.recipes.settings import Recipes
@@ -18,10 +22,13 @@ from prosodykit.reading.learned import Learned
 
 @dataclass(frozen=True)
 class Fits:
-    """The arms' scores with all the features, and with each alone; and the model of the arm that sees most."""
+    """The arms' scores: with all the features, with each alone, knowing the part of a breakdown, and with half the
+    training items. `model` is that of the arm that sees most."""
 
     scores: dict[str, Scores]
     each_feature: dict[str, dict[str, Scores]]
+    in_parts: dict[str, Scores]
+    half_training: dict[str, Scores]
     recipes: Recipes
     model: SavedModel
 
@@ -38,7 +45,7 @@ def fit_study(study: Study, options: Options, keep: bool, progress: Progress, cl
 
     def learner(evidence: Evidence) -> Any:
         if study.labels is not None:
-            return LabelLearner(evidence, study.labels, study.design.groups, options.effort)
+            return LabelLearner(evidence, study.labels, study.design, options.effort)
         assert study.trees is not None
         return TreeLearner(evidence, study.trees, options.effort)
 
@@ -49,13 +56,21 @@ def fit_study(study: Study, options: Options, keep: bool, progress: Progress, cl
         opinions, recipes = fine_tune(study, learner(evidence), options, keep, progress, cluster)
         tuned = [{TUNED: fitted} for fitted in opinions]
     scores, recipes = fit(evidence, "Fitting", keep)
-    alone = {}
+    alone, unheard = {}, replace(evidence, audio_words=None, audio_utterances=None)
     for name in dict.fromkeys(evidence.prosody.features if options.compare else ()):
-        only = replace(evidence, prosody=evidence.prosody.only(name), audio_words=None, audio_utterances=None)
-        alone[name] = fit(only, f"Fitting {name} alone", False)[0]
+        alone[name] = fit(replace(unheard, prosody=evidence.prosody.only(name)), f"Fitting {name} alone", False)[0]
+    in_parts, half = scores, {}
+    if study.parts and not unseen(study.parts.codes[study.rows], study.folds).all():
+        given = evidence.given or Given((), by_word=False)
+        given = replace(given, covariates=(*given.covariates, study.parts))
+        in_parts = fit(replace(evidence, given=given), f"Fitting by {options.by}", False)[0]
+    if study.labels and evidence.text and not options.finetune:
+        rng = np.random.default_rng(options.seed)
+        halves = [smaller for fold in study.folds if (smaller := halved(fold, rng))]
+        if len(halves) == len(study.folds):
+            half = cross_fit(learner(unheard), halves, options.seed, "Fitting half the items", progress, cluster)
     arm = PAIRS[evidence.contexts[-1]][1]
     learned = Learned(study.learned.arrays | (scores[arm].model or Learned()).arrays)
     classes = study.labels.names if study.labels else []
-    return Fits(
-        scores, alone, recipes, SavedModel(options.target, arm, classes, options.is_t5, study.channels, learned)
-    )
+    saved = SavedModel(options.target, arm, classes, options.is_t5, study.channels, learned)
+    return Fits(scores, alone, in_parts, half, recipes, saved)

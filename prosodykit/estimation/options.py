@@ -38,6 +38,7 @@ class Options:
 
     features: list[str]
     target: str
+    given: list[str]
     text_model: str | None
     audio_model: str | None
     prosody_model: str | None
@@ -58,6 +59,7 @@ class Options:
     sweep: int
     steps: int | None
     learning_rate: float | None
+    wilcoxon: bool
     unit: str
     seed: int
 
@@ -70,9 +72,9 @@ class Options:
         return self.model != "default"
 
     def channels(self) -> Channels:
-        """T5 tokenises the words itself, and needs no frozen states."""
+        """T5 tokenises the words itself, and needs no frozen states. The features' columns depend on the table."""
         text_model = self.text_model and ("scratch" if self.is_t5 else self.text_model)
-        return Channels(self.features, text_model, self.audio_model, self.prosody_model)
+        return Channels({}, text_model, self.audio_model, self.prosody_model)
 
     def recipe(self, has_text: bool = False) -> recipes.Recipe:
         recipe = recipes.T5 if self.is_t5 else recipes.LORA if self.lora and has_text else recipes.FINE_TUNING
@@ -87,7 +89,8 @@ class Options:
         if self.target not in [*targets, *flat]:
             raise unknown_choice("target or label column", self.target, targets)
         columns = [name for name in ("speaker", "recording", "utterance") if name in flat] + labels
-        for name, derived in ((self.group, []), (self.split, []), (self.by, [DISFLUENT])):
+        for name in (self.group, self.split, self.by, *self.given):
+            derived = [DISFLUENT] if name == self.by and name not in self.given else []
             if name is not None and name not in [*flat, *derived]:
                 raise unknown_choice("column", name, [*columns, *derived])
         if self.normalise not in (None, *NORMALISATIONS):
@@ -95,6 +98,8 @@ class Options:
         nats_per(self.unit)
         mistakes = {
             f"'{self.target}' is both the target and a feature.": self.target in feature_columns(self.features),
+            f"'{self.target}' is both the target and in --given.": self.target in self.given,
+            "--given needs the default decoder, not T5.": self.given and self.is_t5,
             "--balance needs classes, and a tree has none.": self.balance and self.is_tree,
             "--parser applies to the targets syntax and brackets only.": self.parser and not self.is_tree,
             "--match-lengths needs --by, whose parts it matches.": self.match_lengths and not self.by,
@@ -135,7 +140,16 @@ class Options:
             if is_needed:
                 import_extra(module, "recipes")
 
-    def columns(self) -> list[str]:
+    def sitting_columns(self, schema: pa.Schema) -> list[str]:
+        """The label columns that might say in which sitting an utterance was recorded."""
+        if self.is_tree or self.group or self.split:
+            return []
+        used = {*SCHEMA.names, self.target, *self.features}
+        return [field.name for field in schema if field.name not in used and not pa.types.is_nested(field.type)]
+
+    def columns(self, schema: pa.Schema) -> list[str]:
         """What to read, beyond the columns that every estimate reads."""
-        named = [name for name in (self.group, self.split, self.by) if name]
-        return [*self.channels().columns(), *(TREE_COLUMNS if self.is_tree else [self.target]), *named]
+        named = [name for name in (self.group, self.split, self.by, *self.given) if name]
+        target = TREE_COLUMNS if self.is_tree else [self.target]
+        features = feature_columns(self.features)
+        return [*features, *self.channels().columns(), *target, *named, *self.sitting_columns(schema)]

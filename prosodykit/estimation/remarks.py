@@ -1,17 +1,23 @@
 """What an estimate says of itself in words: its folds, its models, and what its reader should beware of."""
 
+from pathlib import Path
+
 import numpy as np
 
 from prosodykit.estimation.channels import PRETRAINED
 from prosodykit.estimation.folds import SCRIPTED_WORDS
+from prosodykit.estimation.given import crossed
+from prosodykit.estimation.grouping import script_codes
 from prosodykit.estimation.label_learner import MIN_NETWORK_ITEMS
 from prosodykit.estimation.options import Options
-from prosodykit.estimation.result import Part
+from prosodykit.estimation.result import THE_WORDS, Part
 from prosodykit.estimation.study import Study
 from prosodykit.reading.learned import Learned
+from prosodykit.reading.ragged import positions
 
 _FEW_TREES = 2000
 _FEW_LABELS = 200
+_NEARLY_ALL = 0.95
 _FEATURE_CAUTIONS = {
     "timbre": "Timbre includes F1 and F2, which show the vowel, so it holds some of the text.",
     PRETRAINED: "The pretrained space reads F1 and F2, which show the vowel, so it may hold some of the text.",
@@ -33,12 +39,13 @@ def describe_method(study: Study, options: Options, model: Learned) -> str:
             + f" The frozen encoders were {' and '.join(map(str, frozen))}." * bool(frozen)
             + f" Fine-tuned copies{' (the text encoder by LoRA)' * options.lora} joined the blend." * options.finetune
         )
+    if options.given:
+        method += f" Every arm was given {', '.join(options.given)}, so every figure is conditional on that."
     return method + f" Settings were chosen by development loss from {options.sweep} trials." * bool(options.sweep)
 
 
 def describe_folds(study: Study, options: Options) -> str:
-    folds, grouping, design = study.folds, study.grouping, study.design
-    tested = np.concatenate([fold.test for fold in folds])
+    folds, grouping, design, tested = study.folds, study.grouping, study.design, study.tested
     noun = study.labels.noun if study.labels else "utterances"
     if options.split:
         how = f"The split in '{options.split}'"
@@ -51,11 +58,41 @@ def describe_folds(study: Study, options: Options) -> str:
         f"{grouping.column} ({len(np.unique(design.groups[tested])):,} groups)."
     )
     if repeated := int((design.scripts[tested] >= 0).sum()):
-        text += (
-            f" {repeated:,} test texts of {SCRIPTED_WORDS} words or more occur again; they were kept out of training, "
-            "and intervals are also clustered by text."
+        which = (
+            "texts occur again, and the label goes with them"
+            if study.labels
+            else (f"texts of {SCRIPTED_WORDS} words or more occur again")
         )
+        text += f" {repeated:,} test {which}; they were kept out of training, and intervals are also clustered by text."
     return text
+
+
+def describe_scaling(study: Study, model: Learned) -> str:
+    if not study.channels.by_speaker:
+        return f"Features were not standardised within speakers ({study.normalisation})."
+    text = f"Features were standardised within speakers ({study.normalisation})."
+    if study.evidence.voices_only:
+        share = model["Y|P/prosody/means/voice share"].mean()
+        text += f" On average {share:.0%} of the differences between speakers' means were taken for voice, and removed."
+    return text
+
+
+def text_known(study: Study, options: Options) -> str:
+    """What I(Y;P|T) is beyond. Only a model that has met the very sentences, with other labels, has nothing to miss."""
+    if study.labels:
+        texts = script_codes(study.words, shortest=1)[study.utterances]
+        cells, classes = crossed(texts, positions(study.words.offsets)[study.rows]), study.labels.classes
+        with_others = 0
+        for fold in study.folds:
+            counts = np.zeros((cells.max() + 1, len(study.labels.names)), dtype=np.int32)
+            np.add.at(counts, (cells[fold.train], classes[fold.train]), 1)
+            own = counts[cells[fold.test], classes[fold.test]]
+            with_others += ((counts.sum(1)[cells[fold.test]] > own) & (texts[fold.test] >= 0)).sum()
+        if with_others >= _NEARLY_ALL * len(study.tested):
+            return THE_WORDS
+    if options.text_model == "scratch":
+        return "what a model trained on this corpus reads from the words"
+    return f"what {Path(options.text_model or 'the text model').name} reads from the words"
 
 
 def cautions(study: Study, options: Options, found: Part) -> list[str]:

@@ -1,5 +1,6 @@
 """What an estimate returns, and its JSON."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,9 @@ import pyarrow as pa
 from prosodykit.display import Displayed
 from prosodykit.estimation.statistics import Losses, Quantity
 from prosodykit.files import atomic, write_json
+
+THE_WORDS = "the words"
+_ANY_MODEL = "what the text model reads from the words"
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class Result(Part, Displayed):
     features: list[str]
     unit: str
     summary: str
+    given: list[str] = field(default_factory=list)
+    beyond: str = _ANY_MODEL
+    half_training: Quantity | None = None
     is_tree: bool = False
     item: str = "item"
     plug_in_entropy: float | None = None
@@ -69,6 +76,7 @@ class Result(Part, Displayed):
         return {
             "target": self.target,
             "features": self.features,
+            "given": self.given,
             "unit": self.unit,
             "item": self.item,
             **super().to_dict(),
@@ -77,6 +85,8 @@ class Result(Part, Displayed):
             "each_feature": {name: part.to_dict() for name, part in self.each_feature.items()},
             "each_model": {name: part.to_dict() for name, part in self.each_model.items()},
             "fits": self.fits,
+            "beyond": self.beyond,
+            "half_training": self.half_training and asdict(self.half_training),
             "overlap": self.overlap and asdict(self.overlap),
             "settings": self.settings,
         }
@@ -92,14 +102,24 @@ class Result(Part, Displayed):
             pq.write_table(self.losses, draft)
 
 
-def summarise(part: Part, target: str, features: list[str], unit: str, per_word: bool = False) -> str:
+def summarise(
+    part: Part,
+    target: str,
+    features: list[str],
+    unit: str,
+    text_known: str = _ANY_MODEL,
+    per_word: bool = False,
+    given: Sequence[str] = (),
+) -> str:
     """One plain sentence on what was found."""
     subject = "Prosody" if features in ([], ["all"]) else f"Prosody ({', '.join(features)})"
+    if given:
+        subject = f"Given {', '.join(given)}, p{subject[1:]}"
     clauses: list[str] = []
     for key, beyond in (
         ("Y;P|N", " beyond length" + " and position" * per_word),
         ("Y;P", ""),
-        ("Y;P|T", " beyond the text"),
+        ("Y;P|T", f" beyond {text_known}"),
     ):
         found = part.information.get(key)
         if found is None or (key == "Y;P" and clauses):

@@ -15,6 +15,7 @@ from prosodykit.encoders.pretrained import quietly, weights_digest
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.channels import Channels
 from prosodykit.folders import MODEL_FORMAT_VERSION, check_model_version, model_folder
+from prosodykit.reading import format_1
 from prosodykit.reading.learned import Learned
 
 DESCRIPTION_FILE, _ARRAYS, _SPACE = "estimate.json", "learned.npz", "prosody-space"
@@ -83,11 +84,15 @@ class SavedModel:
     def load(cls, folder: Path) -> "SavedModel":
         try:
             described = json.loads((folder / DESCRIPTION_FILE).read_bytes())
-            check_model_version(described.pop("format_version"))
+            check_model_version(version := described.pop("format_version"))
             del described["version"]
-            channels = Channels(**described.pop("channels"))
+            stored, learned = described.pop("channels"), Learned.load(folder / _ARRAYS)
+            if version == 1:
+                stored |= {"features": format_1.columns(stored["features"]), **format_1.depths(stored["per_word"])}
+                learned = format_1.store(learned)
+            channels = Channels(**stored)
             channels = replace(channels, prosody_model=channels.prosody_model and str(folder / _SPACE))
-            return cls(**described, channels=channels, learned=Learned.load(folder / _ARRAYS))
+            return cls(**described, channels=channels, learned=learned)
         except ProsodyError:
             raise
         except (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, BadZipFile) as error:

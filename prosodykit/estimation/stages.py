@@ -1,15 +1,10 @@
 """For a label: the stages in which each arm takes in its channels, and the shallow models that each stage offers."""
 
-from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from prosodykit.estimation.arms import Evidence
-from prosodykit.estimation.members import Trial, ridge, stepwise
-from prosodykit.estimation.summaries import Block, Summaries
-from prosodykit.reading.learned import Learned
+from prosodykit.estimation.members import Fit, ridge, stepwise
+from prosodykit.estimation.summaries import Block, Summaries, products
 
 # The contexts that can have a fine-tuned model, and the names that those go by.
 TUNED_FOLDERS = {"T": "text", "A": "audio", "A,T": "audio+text"}
@@ -22,9 +17,12 @@ class Source(NamedTuple):
     is_control: bool = False
 
 
+GIVEN = Source("G")
+
+
 class Member(NamedTuple):
     source: Source
-    model: Callable[[Trial, list[Block], Learned], np.ndarray]
+    model: Fit
     blocks: list[Block]
 
 
@@ -34,6 +32,9 @@ def network(context: str, is_control: bool) -> Source:
 
 def tuned(context: str) -> Source:
     return Source(f"tuned {context}")
+
+
+SOUNDLESS = {Source("N"), Source("T"), tuned("T")}
 
 
 def route(evidence: Evidence, context: str, is_control: bool) -> list[list[Source]]:
@@ -54,42 +55,65 @@ def route(evidence: Evidence, context: str, is_control: bool) -> list[list[Sourc
 
 
 def members(summaries: Summaries, context: str, seed: int) -> dict[str, Member]:
-    """The shallow models that `context` adds to those of the contexts within it, by the names they are saved under."""
-    named, counts = {}, Counter[str]()
-    for member in _planned(summaries, context, seed):
-        kind = f"{member.source.channels}{' control' * member.source.is_control} {member.model.__name__}"
-        counts[kind] += 1
-        named[f"{kind} {counts[kind]}"] = member
-    return named
+    """The shallow models that `context` adds to those of the contexts within it. Each also reads the covariates.
+
+    Saved models know them by these names, so a name must keep its model and its blocks, in their order.
+    """
+    given = summaries.given()
+    planned = _planned(summaries, context, seed, given)
+    if given and not context:
+        planned |= {"G ridge 1": Member(GIVEN, ridge, []), "G stepwise 1": Member(GIVEN, stepwise, [])}
+    return {name: member._replace(blocks=[*member.blocks, *given]) for name, member in planned.items()}
 
 
-def _planned(summaries: Summaries, context: str, seed: int) -> list[Member]:
+def _planned(summaries: Summaries, context: str, seed: int, given: list[Block]) -> dict[str, Member]:
     evidence, text = summaries.evidence, summaries.evidence.text
     if context == "A":
-        return [Member(Source("A"), ridge, [layer]) for layer in summaries.audio()]
+        return {f"A ridge {i}": Member(Source("A"), ridge, [layer]) for i, layer in enumerate(summaries.audio(), 1)}
     text = text if "T" in context else None
     shape, prosody = summaries.shape(evidence.offsets), evidence.pair(context, summaries.training_rows, seed)
     pair = {c: [shape, summaries.prosody(prosody[c], c)] for c in prosody if not (c and text and not text.matches_rows)}
 
-    def alone(source: Source) -> list[Member]:
+    def alone(name: str, source: Source) -> dict[str, Member]:
         blocks = pair[source.is_control]
         details = summaries.details(prosody[source.is_control], source.is_control, None)
-        return [Member(source, ridge, blocks), Member(source, stepwise, blocks + details)]
+        planned = {
+            f"{name} ridge 1": Member(source, ridge, blocks),
+            f"{name} stepwise 1": Member(source, stepwise, blocks + details),
+        }
+        # A cue may differ, or be reversed, from one value of a covariate to another.
+        if given and (by_value := products(given[0], blocks[-1])):
+            planned[f"{name} ridge 2"] = Member(source, ridge, blocks + by_value)
+        return planned
 
     if text is None:
-        counting = [Member(Source("N"), model, [shape]) for model in (ridge, stepwise)]
-        return counting + alone(Source("P")) + alone(Source("P", True))
+        return {
+            "N ridge 1": Member(Source("N"), ridge, [shape]),
+            "N stepwise 1": Member(Source("N"), stepwise, [shape]),
+            **alone("P", Source("P")),
+            **alone("P control", Source("P", True)),
+        }
     length, spelling, words = summaries.shape(text.offsets), summaries.spelling(text), summaries.words(text)
-    meaning = summaries.states(text.states, text.offsets) if text.states else words
+    states = [summaries.states(each, text.offsets) for each in text.states]
+    meaning = states[0] if states else words
     if context == "A,T":
         layers = summaries.audio()
-        return [
-            Member(Source("A,P,T", c), ridge, [*pair.get(c, []), meaning, layers[len(layers) // 2]]) for c in prosody
-        ]
-    planned = [Member(Source("T"), ridge, [length, spelling, block]) for block in dict.fromkeys([words, meaning])]
-    planned.append(Member(Source("T"), stepwise, [length, spelling, words]))
+        return {
+            name: Member(Source("A,P,T", c), ridge, [*pair.get(c, []), meaning, layers[len(layers) // 2]])
+            for c, name in ((False, "A,P,T ridge 1"), (True, "A,P,T control ridge 1"))
+        }
+    planned = {
+        f"T ridge {i}": Member(Source("T"), ridge, [length, spelling, block])
+        for i, block in enumerate([words, *states], 1)
+    }
+    if len(states) > 1 and summaries.labels.rows is None:
+        planned["T whole ridge 1"] = Member(Source("T"), ridge, [summaries.whole(text.states[-1])])
+    planned["T stepwise 1"] = Member(Source("T"), stepwise, [length, spelling, words])
     for is_control, blocks in pair.items():
+        source, name = Source("P,T", is_control), "P,T control" if is_control else "P,T"
         details = summaries.details(prosody[is_control], is_control, text)
-        planned.append(Member(Source("P,T", is_control), ridge, [*blocks, spelling, meaning]))
-        planned.append(Member(Source("P,T", is_control), stepwise, [*blocks, spelling, words, *details]))
-    return planned + (alone(Source("P of the same words", True)) if True in pair else [])
+        planned[f"{name} ridge 1"] = Member(source, ridge, [*blocks, spelling, meaning])
+        planned[f"{name} stepwise 1"] = Member(source, stepwise, [*blocks, spelling, words, *details])
+    if True in pair:
+        planned |= alone("P of the same words control", Source("P of the same words", True))
+    return planned

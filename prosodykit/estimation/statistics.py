@@ -1,7 +1,7 @@
 """From per-item held-out losses to entropies and information, with 95% intervals. Nothing is clipped."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -76,26 +76,36 @@ class Losses:
 
     def mean(self, values: np.ndarray, arms: Sequence[str], unit: str) -> Quantity:
         """The mean of per-item `values` in nats, which came from `arms`. Needs two groups."""
+        variance, freedom = self.sampling_variance(values)
+        if self.bare_networks:
+            loss = min(self.arms[arm].mean() for arm in arms)
+            variance += min(_NETWORK_NOISE_OF_SPREAD * values.std(), _NETWORK_NOISE_OF_LOSS * loss) ** 2
+        error = np.sqrt(variance + (_FITTING_NOISE_NATS / len(values)) ** 2)
+        total, scale = self.arms["Y"].mean() if "Y" in self.arms else 0, nats_per(unit)
+        return replace(
+            student(values.mean() / scale, error / scale, freedom),
+            share=float(values.mean() / total) if total > 1e-9 else None,
+            wilcoxon_p=signed_rank_p(values) if len(arms) == 2 else None,
+        )
+
+    def sampling_variance(self, values: np.ndarray) -> tuple[float, float]:
+        """The variance of the mean of per-item `values`, in any unit, and its degrees of freedom."""
         variance, freedom = _clustered(values, self.groups)
         if (self.scripts >= 0).any():
             # Two-way clustering (Cameron, Gelbach and Miller), never allowed to narrow the interval.
             texts = np.where(self.scripts >= 0, self.scripts, -1 - np.arange(len(values)))
             cells = np.unique(np.stack([self.groups, texts]), axis=1, return_inverse=True)[1]
-            variance += max(_clustered(values, texts)[0] - _clustered(values, cells)[0], 0)
-        if self.bare_networks:
-            loss = min(self.arms[arm].mean() for arm in arms)
-            variance += min(_NETWORK_NOISE_OF_SPREAD * values.std(), _NETWORK_NOISE_OF_LOSS * loss) ** 2
-        error = np.sqrt(variance + (_FITTING_NOISE_NATS / len(values)) ** 2)
-        mean, reach, scale = values.mean(), stats.t.ppf(0.975, freedom) * error, nats_per(unit)
-        total = self.arms["Y"].mean() if "Y" in self.arms else 0
-        return Quantity(
-            value=float(mean / scale),
-            low=float((mean - reach) / scale),
-            high=float((mean + reach) / scale),
-            p=float(2 * stats.t.sf(abs(mean) / error, freedom)),
-            share=float(mean / total) if total > 0 else None,
-            wilcoxon_p=signed_rank_p(values) if len(arms) == 2 else None,
-        )
+            by_text, of_texts = _clustered(values, texts)
+            if (added := by_text - _clustered(values, cells)[0]) > 0:
+                # Satterthwaite's degrees of freedom: many speakers do not make up for few texts.
+                freedom = min(freedom, (variance + added) ** 2 / (variance**2 / freedom + added**2 / of_texts))
+                variance += added
+        return variance, freedom
+
+
+def student(mean: float, error: float, freedom: float) -> Quantity:
+    reach, p = stats.t.ppf(0.975, freedom) * error, 2 * stats.t.sf(abs(mean) / error, freedom)
+    return Quantity(float(mean), float(mean - reach), float(mean + reach), float(p))
 
 
 def nats_per(unit: str) -> float:

@@ -4,22 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prosodykit.corpus.limits import MAX_UTTERANCE_WORDS
 from prosodykit.encoders.tree_steps import TreeSteps
 from prosodykit.errors import ProsodyError
+from prosodykit.estimation import channels as read
 from prosodykit.estimation import label_targets
 from prosodykit.estimation.arms import Evidence
-from prosodykit.estimation.channels import Channels, are_segments, gather, measured, of_one_kind
-from prosodykit.estimation.folds import FOLDS, Design, Fold, make_folds
-from prosodykit.estimation.grouping import (
-    BELONGS_TO_GROUP,
-    Grouping,
-    agreement,
-    choose_groups,
-    groups_for_label,
-    script_codes,
-    split_roles,
-)
+from prosodykit.estimation.breakdown import read_parts
+from prosodykit.estimation.channels import Channels
+from prosodykit.estimation.confounds import groups_for_label, label_scripts
+from prosodykit.estimation.folds import FOLDS, Design, Fold, make_folds, unseen
+from prosodykit.estimation.given import Covariate, Given, kinds_of, read_given
+from prosodykit.estimation.grouping import Grouping, choose_groups, script_codes, split_roles
 from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.ledger import Ledger
 from prosodykit.estimation.options import Options
@@ -27,33 +22,43 @@ from prosodykit.estimation.recipes.settings import MAX_RECIPE_WORDS
 from prosodykit.estimation.tree_targets import matched_trees, origin_note
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned
-from prosodykit.reading.normalisation import MIN_ITEMS_TO_NORMALISE
-from prosodykit.reading.ragged import positions
+from prosodykit.reading.normalisation import MIN_ITEMS_TO_NORMALISE, SPEAKERS_OWN, within_speakers
+from prosodykit.reading.prosody import choose_columns
 from prosodykit.reading.spelling import sentences
 from prosodykit.reading.words import Words, number, speaker_codes
 
 MIN_ITEMS = 50
 CROSS_FIT_TREE_WORDS = 40_000
-CROSS_FIT_LABELS = 10_000
+CROSS_FIT_LABELS = 100_000
 
-_STIMULI = 20
+_INNER_CROSS_FIT_LABELS = 5_000
+_WHOLE_SCRIPT_LABELS = 2_500
+_MOST_UNSEEN = 0.1
 
 
 @dataclass(frozen=True)
 class Study:
-    """`utterances` has each item's utterance. The target is `labels` or `trees`."""
+    """`utterances` has each item's utterance, and `rows` its word or its utterance's first. The target is `labels` or
+    `trees`. `parts` is the column of a breakdown, and `normalisation` says why features are standardised or not."""
 
     words: Words
     utterances: np.ndarray
+    rows: np.ndarray
     labels: Labels | None
     trees: TreeSteps | None
     grouping: Grouping
     design: Design
     folds: list[Fold]
+    parts: Covariate | None
     normalisation: str
     channels: Channels
     evidence: Evidence
     learned: Learned
+
+    @property
+    def tested(self) -> np.ndarray:
+        """The test items, fold after fold."""
+        return np.concatenate([fold.test for fold in self.folds])
 
 
 def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) -> Study:
@@ -66,47 +71,89 @@ def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) 
         _check_enough(len(words), "utterances with a tree")
         labels, utterances, grouping = None, np.arange(len(words)), choose_groups(words, options.group)
         quartile = np.searchsorted(np.quantile(words.lengths, [0.25, 0.5, 0.75]), words.lengths)
-        design = Design(grouping.codes, quartile, script_codes(words))
-        is_small = words.offsets[-1] <= CROSS_FIT_TREE_WORDS
+        design, rows = Design(grouping.codes, quartile, script_codes(words)), words.offsets[:-1]
         if options.text_model:
             ledger.notes.append(origin_note(sources))
     else:
-        words, found, grouping = _labelled(words, options, ledger)
-        labels, trees, utterances = found, None, found.utterances
-        design = Design(grouping.codes[utterances], found.classes, _scripts(words, found, options.target, ledger))
-        is_small = len(utterances) <= CROSS_FIT_LABELS
-    group_count = len(np.unique(design.groups))
+        words, found, grouping, design = _labelled(words, channels, options, ledger)
+        labels, trees, utterances, rows = found, None, found.utterances, found.first_rows(words.offsets)
+    folds = _folds(words, utterances, design, grouping, options)
+    if given := read_given(words, channels.given, Learned()):
+        _check_given(given, rows, folds, grouping)
+    items_are_words = labels is not None and labels.rows is not None
+    parts = read_parts(words, options.by, items_are_words) if options.by else None
+    by_speaker, normalisation = _normalisation(words, labels, folds[0].train, options.normalise)
+    per_word, learned = labels is None or items_are_words, Learned()
+    channels = replace(
+        channels,
+        per_word=per_word,
+        by_speaker=by_speaker,
+        text_depths=read.TREE_TEXT_DEPTHS if labels is None else read.LABEL_TEXT_DEPTHS,
+        audio_depths=read.WORD_AUDIO_DEPTHS if per_word else read.UTTERANCE_AUDIO_DEPTHS,
+    )
+    if channels.text_model and channels.segments and per_word:
+        channels = _without_text(channels, ledger)
+    evidence = read.gather(words, channels, learned, progress)
+    evidence = replace(evidence, voices_only=by_speaker and options.normalise is None)
+    return Study(
+        words,
+        utterances,
+        rows,
+        labels,
+        trees,
+        grouping,
+        design,
+        folds,
+        parts,
+        normalisation,
+        channels,
+        evidence,
+        learned,
+    )
+
+
+def _folds(words: Words, utterances: np.ndarray, design: Design, grouping: Grouping, options: Options) -> list[Fold]:
+    group_count, items, is_label = len(np.unique(design.groups)), len(utterances), not options.is_tree
     if group_count < (options.folds or 3):
         raise ProsodyError(
             f"The items fall in {group_count} groups by {grouping.column}, too few for {options.folds or 3} folds. "
             "Give --group a column with more values."
         )
+    is_small = items <= CROSS_FIT_LABELS if is_label else words.offsets[-1] <= CROSS_FIT_TREE_WORDS
     folds = make_folds(
         design,
         count=options.folds or FOLDS,
         cross_fit=is_small or options.folds is not None,
-        inner_cross_fit=labels is not None and (len(utterances) <= CROSS_FIT_LABELS / 2 or group_count < 100),
+        inner_cross_fit=is_label and (items <= _INNER_CROSS_FIT_LABELS or group_count < 100),
         roles=split_roles(words, options.split)[utterances] if options.split else None,
         seed=options.seed,
+        whole_script=is_label and items <= _WHOLE_SCRIPT_LABELS and not (options.finetune or options.folds),
     )
     if len(np.unique(design.groups[np.concatenate([fold.test for fold in folds])])) < 2:
         raise ProsodyError(
             f"The test items all belong to one {grouping.column}, and an interval needs two. "
             "Give --group a finer column, such as recording."
         )
-    by_speaker, normalisation = _normalisation(words, labels, folds[0].train, options.normalise)
-    per_word, learned = labels is None or labels.rows is not None, Learned()
-    channels = replace(channels, per_word=per_word, by_speaker=by_speaker)
-    if channels.text_model and channels.segments and per_word:
-        channels = _without_text(channels, ledger)
-    evidence = gather(words, channels, learned, progress)
-    return Study(words, utterances, labels, trees, grouping, design, folds, normalisation, channels, evidence, learned)
+    return folds
+
+
+def _check_given(given: Given, rows: np.ndarray, folds: list[Fold], grouping: Grouping) -> None:
+    for each in given.covariates:
+        share = unseen(each.codes[rows], folds).mean()
+        if share > _MOST_UNSEEN and (not each.is_number or each.name == grouping.column):
+            raise ProsodyError(
+                f"--given cannot take '{each.name}': the folds keep each {grouping.column} apart, so {share:.0%} of "
+                f"the test items have a value of it that training lacks. Give --by {each.name} for each value's own "
+                "figures, or a --group that divides its values."
+            )
 
 
 def _usable(words: Words, options: Options, ledger: Ledger, progress: Progress) -> tuple[Words, Channels]:
     """Every arm is scored on the same items, so an utterance that lacks any channel is left out of all."""
     channels = options.channels()
-    words = measured(words, channels, Learned(), ledger, progress)
+    words = read.with_sound(words, channels, ledger, progress)
+    channels = replace(channels, features=choose_columns(words, options.features), given=kinds_of(words, options.given))
+    words = read.measured(words, channels, Learned(), ledger)
     for column in filter(None, (options.group, options.split)):
         words = ledger.leave_out(words, number(words.first(column))[0] < 0, f"with no value for '{column}'")
     if options.min_duration_s is not None:
@@ -116,12 +163,12 @@ def _usable(words: Words, options: Options, ledger: Ledger, progress: Progress) 
     if options.is_t5 or options.finetune:
         sizes = np.array([len(sentence) for sentence in sentences(words)])
         words = ledger.leave_out(words, sizes > MAX_RECIPE_WORDS, f"of over {MAX_RECIPE_WORDS} words, a recipe's limit")
-    segmented = are_segments(words)
+    segmented = read.are_segments(words)
     if not options.is_tree and options.target != "punctuation" and segmented.mean() > 0.5:
         channels = replace(channels, segments=True)
         if channels.text_model and not any(sentences(words.subset(segmented))):
             channels = _without_text(channels, ledger)
-    return of_one_kind(words, channels, ledger), channels
+    return read.of_one_kind(words, channels, ledger), channels
 
 
 def _without_text(channels: Channels, ledger: Ledger) -> Channels:
@@ -137,51 +184,49 @@ def _check_enough(count: int, what: str) -> None:
         )
 
 
-def _labelled(words: Words, options: Options, ledger: Ledger) -> tuple[Words, Labels, Grouping]:
-    target = options.target
+def _labelled(
+    words: Words, channels: Channels, options: Options, ledger: Ledger
+) -> tuple[Words, Labels, Grouping, Design]:
+    target, chooses = options.target, not options.group and not options.split
     words, labels = label_targets.read_labels(words, target, ledger)
     _check_enough(len(labels.classes), f"{labels.noun} with a value for '{target}'")
     label_targets.check_classes(labels, target)
     if options.balance:
         labels = label_targets.balanced(labels, options.seed, ledger)
         _check_enough(len(labels.classes), f"{labels.noun} after balancing")
+    given, everything = read_given(words, channels.given, Learned()), np.ones(words.offsets[-1], dtype=bool)
+    cells = given.cells(everything) if given else np.zeros(len(everything), dtype=np.int64)
     grouping = choose_groups(words, options.group)
-    if not options.group and not options.split:
-        grouping = groups_for_label(words, labels, target, grouping)
-    return words, label_targets.without_lone_classes(labels, grouping.codes, grouping.column, ledger), grouping
-
-
-def _scripts(words: Words, labels: Labels, target: str, ledger: Ledger) -> np.ndarray:
-    """Each item's script, if recalling it must be prevented: as with a tree, where the label is read off the text."""
-    scripts = script_codes(words)[labels.utterances]
-    places = 0 if labels.rows is None else positions(words.offsets)[labels.rows]
-    repeated = scripts >= 0
-    if (
-        repeated.any()
-        and agreement(labels.classes[repeated], (scripts * MAX_UTTERANCE_WORDS + places)[repeated]) > BELONGS_TO_GROUP
-    ):
-        # A handful of sentences are an experiment's stimuli, and which one was said is then part of the text's role.
-        if target in ("question", "punctuation") and scripts.max() >= _STIMULI:
-            return scripts
-        if repeated.mean() > 0.1:
-            ledger.notes.append(
-                f"'{target}' goes with sentences that several utterances share, so I(Y;T) includes knowing those very "
-                "sentences. --group text tests on new ones."
-            )
-    return np.full(len(scripts), -1)
+    if chooses:
+        grouping = groups_for_label(
+            words,
+            labels,
+            target,
+            grouping,
+            known=cells[labels.first_rows(words.offsets)],
+            columns=options.sitting_columns(words.table.schema),
+            standardised=options.normalise != "none",
+        )
+    labels = label_targets.without_lone_classes(labels, grouping.codes, grouping.column, ledger)
+    known = cells[labels.first_rows(words.offsets)]
+    scripts = label_scripts(
+        words, labels, known, target, has_split=bool(options.split), may_refuse=chooses, ledger=ledger
+    )
+    return words, labels, grouping, Design(grouping.codes[labels.utterances], labels.classes, scripts, True)
 
 
 def _normalisation(words: Words, labels: Labels | None, training: np.ndarray, asked: str | None) -> tuple[bool, str]:
-    """Whether to standardise features within each speaker, and a sentence that says so."""
+    """Whether to standardise features within each speaker, and why."""
     if asked is not None:
-        by_speaker, why = asked == "speaker", "as asked"
-    elif labels is None:
-        by_speaker, why = False, "the default for trees"
-    else:
-        speakers = speaker_codes(words)[labels.utterances[training]]
-        by_speaker, why = True, "the default for labels"
-        if np.median(np.bincount(speakers)[speakers]) < MIN_ITEMS_TO_NORMALISE:
-            by_speaker, why = False, f"most have fewer than {MIN_ITEMS_TO_NORMALISE} items"
-        elif agreement(labels.classes[training], speakers) > BELONGS_TO_GROUP:
-            by_speaker, why = False, "the label is constant within speakers, or nearly"
-    return by_speaker, f"Features were {'' if by_speaker else 'not '}standardised within speakers ({why})."
+        return asked == "speaker", "as asked"
+    if labels is None:
+        return False, "the default for trees"
+    speakers = speaker_codes(words)[labels.utterances[training]]
+    if np.median(np.bincount(speakers)[speakers]) < MIN_ITEMS_TO_NORMALISE:
+        return False, f"most have fewer than {MIN_ITEMS_TO_NORMALISE} items"
+    varying = within_speakers(speakers, labels.classes[training])
+    if varying < 1e-9:
+        return False, "the label is constant within speakers"
+    if varying < SPEAKERS_OWN:
+        return True, "only in part, since the label is nearly constant within speakers"
+    return True, "as far as their voices differ once the label's own effect is set aside"

@@ -21,6 +21,7 @@ _COMMON_WORDS = 400
 _COUNTED_PLACES = 12
 _DETAILED_CHANNELS = 16
 _DETAILED_WORDS = 30
+_MOST_PRODUCTS = 2000
 
 # items -> float32 [items, columns]. Made on demand, since a large corpus's would not fit in memory.
 Block = Callable[[np.ndarray], np.ndarray]
@@ -42,6 +43,28 @@ class Summaries:
     @property
     def training_rows(self) -> np.ndarray:
         return self.evidence.rows_of(self.labels.utterances[self.training])
+
+    @property
+    def row_classes(self) -> np.ndarray | None:
+        """For standardising, which reads those of the training rows alone."""
+        return self.labels.row_classes(self.evidence.offsets) if self.evidence.voices_only else None
+
+    def given(self) -> list[Block]:
+        """G, if there are covariates. Where they vary within an utterance: their mean, first and last values."""
+        given, offsets, labels = self.evidence.given, self.evidence.offsets, self.labels
+        if given is None:
+            return []
+        encode = given.encoding(self.training_rows, self.learned)
+        if labels.rows is not None or not given.by_word:
+            rows = labels.first_rows(offsets)
+            return [lambda items: encode(rows[items])]
+
+        def block(items: np.ndarray) -> np.ndarray:
+            utterances = labels.utterances[items]
+            edges = [encode(offsets[utterances]), encode(offsets[utterances + 1] - 1)]
+            return np.hstack([_utterance_means(encode, offsets, utterances), *edges])
+
+        return [block, self.shape(offsets)]
 
     def shape(self, offsets: np.ndarray) -> Block:
         """N: the number of rows and, for a word, its place from either end."""
@@ -136,16 +159,15 @@ class Summaries:
         def block(items: np.ndarray) -> np.ndarray:
             if self.labels.rows is not None:
                 return states[self.labels.rows[items]].astype(np.float32)
-            means = []
-            for part in np.array_split(self.labels.utterances[items], -(-len(items) // 1000)):
-                rows, owner, _ = packed_rows(offsets, part, 1)
-                weights = (1 / np.bincount(owner)[owner]).astype(np.float32)
-                means.append(
-                    sparse.csr_array((weights, (owner, np.arange(len(rows))))) @ states[rows].astype(np.float32)
-                )
-            return np.vstack(means)
+            return _utterance_means(states.__getitem__, offsets, self.labels.utterances[items])
 
         return block
+
+    def whole(self, states: WordStates) -> Block:
+        """The frozen model's own state for the item's whole utterance."""
+        assert states.wholes is not None
+        rows = states.wholes[self.labels.utterances]
+        return lambda items: states.vectors[rows[items]].astype(np.float32)
 
     def audio(self) -> list[Block]:
         """A: one block for each layer of the encoder that was kept."""
@@ -169,12 +191,14 @@ class Summaries:
         return self.learned / ("control" if is_control else "prosody")
 
     def _by_speaker(self, prosody: Prosody, is_control: bool) -> np.ndarray:
-        return standardise(prosody.compressed(), self.evidence.row_speakers, self.training_rows, self._of(is_control))
+        speakers, learned = self.evidence.row_speakers, self._of(is_control)
+        return standardise(prosody.compressed(), speakers, self.training_rows, learned, classes=self.row_classes)
 
     def _standardised(self, per_item: np.ndarray, learned: Learned, *, own_spread: bool = True) -> np.ndarray:
         speakers = None if self.evidence.speakers is None else self.evidence.speakers[self.labels.utterances]
         training = np.isin(np.arange(len(per_item)), self.training)
-        return _bounded(standardise(per_item, speakers, training, learned, own_spread=own_spread))
+        classes = self.labels.classes if self.evidence.voices_only else None
+        return _bounded(standardise(per_item, speakers, training, learned, own_spread=own_spread, classes=classes))
 
     def _window(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """The rows before, at and after `rows`, each with whether it is in the same utterance."""
@@ -182,6 +206,24 @@ class Summaries:
         utterance = np.searchsorted(offsets, rows, side="right")
         inside = [(rows + step).clip(offsets[utterance - 1], offsets[utterance] - 1) for step in (-1, 0, 1)]
         return [(at, at == rows + step) for at, step in zip(inside, (-1, 0, 1), strict=True)]
+
+
+def _utterance_means(of_rows: Block, offsets: np.ndarray, utterances: np.ndarray) -> np.ndarray:
+    means = []
+    for part in np.array_split(utterances, -(-len(utterances) // 1000)):
+        rows, owner, _ = packed_rows(offsets, part, 1)
+        weights = (1 / np.bincount(owner)[owner]).astype(np.float32)
+        means.append(sparse.csr_array((weights, (owner, np.arange(len(rows))))) @ of_rows(rows).astype(np.float32))
+    return np.vstack(means)
+
+
+def products(first: Block, second: Block) -> list[Block]:
+    """Each column of one block times each of the other, unless that makes too many."""
+
+    def block(items: np.ndarray) -> np.ndarray:
+        return (first(items)[:, :, None] * second(items)[:, None, :]).reshape(len(items), -1)
+
+    return [block] if block(np.arange(1)).size <= _MOST_PRODUCTS else []
 
 
 def _bounded(standardised: np.ndarray) -> np.ndarray:

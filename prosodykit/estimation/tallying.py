@@ -1,6 +1,6 @@
 """From the arms' held-out scores to the `Result` of an estimate."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,12 +8,13 @@ import pyarrow as pa
 from prosodykit import __version__
 from prosodykit.encoders.devices import best_device
 from prosodykit.estimation.arms import Scores
-from prosodykit.estimation.breakdown import break_down, part_codes
+from prosodykit.estimation.breakdown import break_down, part_losses
+from prosodykit.estimation.folds import unseen
 from prosodykit.estimation.label_learner import FROZEN, TUNED
 from prosodykit.estimation.ledger import Ledger
 from prosodykit.estimation.models import Fits
 from prosodykit.estimation.options import Options
-from prosodykit.estimation.remarks import cautions, describe_folds, describe_method
+from prosodykit.estimation.remarks import cautions, describe_folds, describe_method, describe_scaling, text_known
 from prosodykit.estimation.result import Part, Result, summarise
 from prosodykit.estimation.statistics import ARMS, Losses, nats_per, plug_in_entropy
 from prosodykit.estimation.study import Study
@@ -22,11 +23,9 @@ from prosodykit.reading.words import Words
 
 def tally(study: Study, options: Options, fits: Fits, ledger: Ledger) -> Result:
     words, labels, unit = study.words, study.labels, options.unit
-    tested = np.concatenate([fold.test for fold in study.folds])
-    utterances = study.utterances[tested]
+    tested = study.tested
+    utterances, rows = study.utterances[tested], study.rows[tested]
     per_word = labels is not None and labels.rows is not None
-    rows = words.offsets[utterances] if labels is None or labels.rows is None else labels.rows[tested]
-    parts = part_codes(words, options.by) if options.by else None
 
     def losses_of(scores: dict[str, Scores], kind: str = "") -> Losses:
         arms = {arm: scores[kind + arm].losses for arm in ARMS[1:] if kind + arm in scores}
@@ -36,9 +35,8 @@ def tally(study: Study, options: Options, fits: Fits, ledger: Ledger) -> Result:
     scores, losses = {arm: fits.scores[arm] for arm in ARMS if arm in fits.scores}, losses_of(fits.scores)
     alone = {name: losses_of(each) for name, each in fits.each_feature.items()}
     summed = sum(each.contrast("Y;P|N") for each in alone.values())
-    lengths = words.lengths[utterances] if options.match_lengths else None
-    by = break_down(losses, utterances, parts[0][rows], parts[1], lengths, unit, options.seed, ledger) if parts else {}
-    whole = Part.of(losses, unit)
+    by = _by(study, options, fits.in_parts, losses_of(fits.in_parts), ledger)
+    whole, beyond = Part.of(losses, unit), text_known(study, options)
     ledger.notes.extend(cautions(study, options, whole))
     column, method = study.grouping.column, describe_method(study, options, fits.model.learned)
     per_item = {
@@ -56,14 +54,17 @@ def tally(study: Study, options: Options, fits: Fits, ledger: Ledger) -> Result:
         target=options.target,
         features=options.features,
         unit=unit,
-        summary=summarise(whole, options.target, options.features, unit, per_word),
+        summary=summarise(whole, options.target, options.features, unit, beyond, per_word, options.given),
+        given=options.given,
+        beyond=beyond,
+        half_training=losses_of(fits.half_training).information(unit)["Y;P|T"] if fits.half_training else None,
         is_tree=options.is_tree,
         item="word" if per_word else "utterance",
         plug_in_entropy=plug_in_entropy(labels.classes[tested], unit) if labels else None,
         classes=dict(zip(labels.names, np.bincount(labels.classes).tolist(), strict=True)) if labels else {},
         accuracy={arm: float(score.accuracy.mean()) for arm, score in scores.items() if score.accuracy is not None},
         folds=describe_folds(study, options),
-        normalisation=study.normalisation,
+        normalisation=describe_scaling(study, fits.model.learned),
         left_out=ledger.left_out,
         notes=ledger.notes,
         by=by,
@@ -76,6 +77,26 @@ def tally(study: Study, options: Options, fits: Fits, ledger: Ledger) -> Result:
         settings=asdict(options) | {"method": method, "version": __version__, "device": best_device().type},
         losses=pa.table(per_item, metadata={"unit": unit}).take(np.argsort(rows)),
     )
+
+
+def _by(study: Study, options: Options, scores: dict[str, Scores], losses: Losses, ledger: Ledger) -> dict[str, Part]:
+    """The breakdown, from the `scores` and `losses` of arms that know the part."""
+    if study.parts is None:
+        return {}
+    tested, codes = study.tested, study.parts.codes[study.rows]
+    is_new, utterances = unseen(codes, study.folds), study.utterances[tested]
+
+    def losses_of(items: np.ndarray) -> Losses:
+        within = losses.take(items)
+        if study.labels is None:
+            return within
+        classes, rescale = study.labels.classes[tested[items]], bool(is_new[items].any())
+        arms = {arm: np.asarray(scores[arm].shifts)[items] for arm in within.arms}
+        return replace(within, arms={arm: part_losses(shifts, classes, rescale) for arm, shifts in arms.items()})
+
+    lengths = study.words.lengths[utterances] if options.match_lengths else None
+    names = study.parts.values.tolist()
+    return break_down(losses_of, utterances, codes[tested], names, lengths, options.unit, options.seed, ledger)
 
 
 def _texts(words: Words) -> list[str | None]:

@@ -1,5 +1,6 @@
 """T: the words as the text arm sees them, with no punctuation and no capitals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,7 @@ class Text:
     letter_counts: np.ndarray
     syllables: np.ndarray  # 0 where unknown
     spellings: np.ndarray  # [vocabulary, columns] which letters a word has, begins and ends with
-    states: WordStates | None
+    states: list[WordStates]  # from each depth of the frozen model that is read
     matches_rows: bool
 
     def likenesses(self) -> list[np.ndarray]:
@@ -59,7 +60,7 @@ class Text:
         return look_up(names, known)[self.types], len(known)
 
 
-def read_text(words: Words, model: str, progress: Progress) -> Text:
+def read_text(words: Words, model: str, depths: Sequence[float], progress: Progress) -> Text:
     """`model` is a checkpoint, or `scratch` for word identities alone. Every utterance must have words."""
     utterances = sentences(words)
     vocabulary = sorted({word for utterance in utterances for word in utterance})
@@ -75,7 +76,9 @@ def read_text(words: Words, model: str, progress: Progress) -> Text:
         letter_counts=np.array([min(len(word), _MAX_COUNT - 1) for word in vocabulary])[types],
         syllables=syllables.clip(0, _MAX_COUNT - 1).astype(np.int64),
         spellings=np.array([_spelling(word) for word in vocabulary]),
-        states=None if model == "scratch" else text_states(utterances, model, progress=progress),
+        states=[]
+        if model == "scratch"
+        else text_states(utterances, model, depths, progress=progress).split(len(depths)),
         matches_rows=matches_rows,
     )
 

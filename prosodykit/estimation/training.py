@@ -14,6 +14,8 @@ from torch import Tensor, nn
 
 from prosodykit.encoders.devices import best_device, fast_math
 from prosodykit.encoders.layers import Dropout
+from prosodykit.errors import ProsodyError
+from prosodykit.reading.learned import DAMAGED
 
 _CHECKS = 10
 _PATIENCE = 3
@@ -112,6 +114,8 @@ def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
 
 
 def with_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> nn.Module:
+    if odd := set(weights) ^ set(network.state_dict()):
+        raise ProsodyError(f"The stored network lacks, or has no use for, the weight '{min(odd)}'. {DAMAGED}")
     network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
     return network.to(best_device())
 

@@ -12,7 +12,7 @@ from prosodykit.encoders.layers import FORBIDDEN, Dropout
 from prosodykit.encoders.tree_decoder import TreeDecoder
 from prosodykit.encoders.tree_steps import SYMBOL, TreeSteps, is_phrase
 from prosodykit.estimation.arms import PAIRS, ROW_MULTIPLE, Batcher, Evidence, Scores
-from prosodykit.estimation.folds import Fold
+from prosodykit.estimation.folds import MIN_TRAINING_ITEMS, Fold
 from prosodykit.estimation.training import (
     Decisions,
     Task,
@@ -53,7 +53,7 @@ class TreeLearner:
 
     def score(self, fold: Fold, fitted: dict[str, dict[str, Scores]]) -> dict[str, Scores]:
         scores = {arm: score for pair in fitted.values() for arm, score in pair.items()}
-        return {"Y": unconditioned(scores["Y|N"], np.diff(self.evidence.offsets), fold), **scores}
+        return {"Y": unconditioned(scores["Y|N"], self.evidence, fold), **scores}
 
 
 def _task(batcher: Batcher, evidence: Evidence, trees: TreeSteps) -> Task:
@@ -94,13 +94,31 @@ def tree_losses(decided: Decisions, sharpness: float, items: np.ndarray) -> tupl
     return losses, right / choices
 
 
-def unconditioned(given_length: Scores, lengths: np.ndarray, fold: Fold) -> Scores:
-    """A tree fixes its number of words, so H(S) is H(N) + H(S|N) and needs no arm of its own."""
-    return Scores(given_length.losses + length_losses(lengths[fold.train], lengths[fold.test]), None)
+def unconditioned(given_length: Scores, evidence: Evidence, fold: Fold) -> Scores:
+    """A tree fixes its number of words, so H(S) is H(N) + H(S|N) and needs no arm of its own.
+
+    Utterances with like covariates get a model of N of their own, where training favours it over the common one.
+    """
+    lengths, given = np.diff(evidence.offsets), evidence.given
+    if given and given.by_word:
+        return Scores(given_length.losses, None)
+    common, losses = lengths[fold.train], length_losses(lengths[fold.train], lengths[fold.test])
+    if given:
+        cells = given.cells(evidence.rows_of(fold.train))[evidence.offsets[:-1]]
+        for cell in np.unique(cells[fold.test]):
+            own, tested = common[cells[fold.train] == cell], cells[fold.test] == cell
+            if len(own) < MIN_TRAINING_ITEMS:
+                continue
+            if length_losses(own, own, left_out=True).sum() < length_losses(common, own, left_out=True).sum():
+                losses[tested] = length_losses(own, lengths[fold.test[tested]])
+    return Scores(given_length.losses + losses, None)
 
 
-def length_losses(training: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """-log p(N), from the training histogram smoothed towards a log-normal by the weight that leave-one-out favours."""
+def length_losses(training: np.ndarray, test: np.ndarray, left_out: bool = False) -> np.ndarray:
+    """-log p(N), from the training histogram smoothed towards a log-normal by the weight that leave-one-out favours.
+
+    With `left_out`, the test items are among the training items, and each is scored without its own count.
+    """
     logs = np.log(training)
     smooth = stats.lognorm(max(logs.std(), 0.3), scale=np.exp(logs.mean()))
     lengths = np.arange(max(training.max(), test.max()) + 1)
@@ -112,4 +130,5 @@ def length_losses(training: np.ndarray, test: np.ndarray) -> np.ndarray:
     def losses(of: np.ndarray, weight: float, own: int) -> np.ndarray:
         return -np.log((counts[of] - own + weight * base[of]) / (len(training) - own + weight))
 
-    return losses(test, min(np.geomspace(1, 10_000, 13), key=lambda weight: losses(training, weight, 1).sum()), 0)
+    best = min(np.geomspace(1, 10_000, 13), key=lambda weight: losses(training, weight, 1).sum())
+    return losses(test, best, int(left_out))

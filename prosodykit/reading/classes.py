@@ -43,12 +43,25 @@ def class_codes(words: Words, target: str, notes: list[str]) -> tuple[np.ndarray
             "needs classes. Cut it into a few ranges, and give that column."
         )
     names, merged = np.unique([str(value) for value in _one_spelling(values, notes)], return_inverse=True)
-    codes = np.append(merged, -1)[codes]
+    codes, per_word = by_utterance(np.append(merged, -1)[codes], words)
+    return codes, names.tolist(), per_word
+
+
+def by_utterance(codes: np.ndarray, words: Words) -> tuple[np.ndarray, bool]:
+    """The rows' `codes`, and whether they vary within utterances. If they do not, blank cells are filled in."""
     of_utterance = np.repeat(np.maximum.reduceat(codes, words.offsets[:-1]), words.lengths)
     differs = codes != of_utterance
     # A stray blank cell does not make an utterance's label a word's.
     per_word = bool((differs & (codes >= 0)).any() or differs.sum() > _STRAY_BLANKS * (of_utterance >= 0).sum())
-    return codes if per_word else of_utterance, names.tolist(), per_word
+    return codes if per_word else of_utterance, per_word
+
+
+def class_column(column: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
+    """Each row's class or -1, and the classes' names in the order of their values."""
+    codes, values = number(column)
+    spelled = [str(value) for value in _one_spelling(values, [])]
+    index = {name: code for code, name in enumerate(dict.fromkeys(spelled))}
+    return np.array([*map(index.get, spelled), -1])[codes], list(index)
 
 
 def known_classes(codes: np.ndarray, names: list[str], known: list[str]) -> tuple[np.ndarray, list[str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from prosodykit.corpus.audio import read_audio
+from prosodykit.corpus.audio import open_audio, read_audio
 from prosodykit.errors import ProsodyError
 from prosodykit.reading.words import Words, number
 
@@ -15,6 +15,9 @@ CLIP_COLUMNS = ("audio_path", "channel")
 SAMPLE_RATE = 16_000
 
 _MARGIN_S = 0.25
+# Aligners round the last word's end up, and a lossy file states its length to within a few packets.
+OVERHANG_S = 0.1
+_MOVED = "If the corpus has moved, extract it again."
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,20 @@ def lacks_audio(words: Words) -> np.ndarray:
     return (number(words.first("audio_path"))[0] < 0) | np.isnan(np.add(*words.spans_s()))
 
 
+def outlasts_audio(words: Words) -> np.ndarray:
+    """The utterances whose file ends before they do. Silence in place of their sound would pass for evidence."""
+    codes, paths = number(words.first("audio_path"))
+    lengths_s = np.array([*map(_length_s, paths), np.inf])
+    return words.spans_s()[1] > lengths_s[codes] + OVERHANG_S
+
+
+def _length_s(path: str) -> float:
+    if not Path(path).is_file():
+        raise ProsodyError(f"The table's audio {path} cannot be read: it is not there. {_MOVED}")
+    with open_audio(path) as audio:
+        return audio.duration_s
+
+
 def clips_of(words: Words, per_word: bool) -> list[Clip]:
     """One clip an utterance, with a span for each word or one for them all."""
     edges = (words.numbers("start_s"), words.numbers("end_s")) if per_word else words.spans_s()
@@ -58,6 +75,4 @@ def _digest(path: str) -> bytes:
         with Path(path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
     except OSError as error:
-        raise ProsodyError(
-            f"The table's audio {path} cannot be read: {error.strerror}. If the corpus has moved, extract it again."
-        ) from error
+        raise ProsodyError(f"The table's audio {path} cannot be read: {error.strerror}. {_MOVED}") from error

@@ -1,6 +1,6 @@
 """P: the chosen features as a matrix with one row a word. NaN is unknown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +11,14 @@ from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ragged import is_last
 from prosodykit.reading.words import Source, Words
-from prosodykit.table import SCHEMA
 
+_F0_HZ = ("f0_mean_hz", "f0_min_hz", "f0_max_hz")
 FEATURES = {
     "pause": ("pause_after_s",),
     "duration": ("duration_s",),
     "duration_per_syllable": ("duration_s", "syllables"),
-    "f0": (*(name for name in SCHEMA.names if name.startswith("f0_")), "voiced_fraction"),
-    "energy": tuple(name for name in SCHEMA.names if name.startswith("energy_")),
+    "f0": (*_F0_HZ, "f0_sd_st", "f0_slope_st_per_s", "f0_rel_st", "f0_contour_st", "voiced_fraction"),
+    "energy": ("energy_mean_db", "energy_max_db", "energy_rel_db", "energy_contour_db"),
     "timbre": ("timbre",),
 }
 _TIMES = {"pause", "duration", "duration_per_syllable", "duration_s", "pause_after_s", "pause_before_s"}
@@ -69,23 +69,43 @@ def resolve_features(feature: str | Sequence[str], source: Source, others: Seque
 
 
 def feature_columns(names: Sequence[str]) -> list[str]:
-    return [column for name in _spelled_out(names) for column in FEATURES.get(name, (name,))]
+    return [column for columns in _spelled_out(names).values() for column in columns]
 
 
-def _spelled_out(names: Sequence[str]) -> list[str]:
+def _spelled_out(names: Sequence[str]) -> dict[str, list[str]]:
     """Sorted, so that the order in which features are named changes nothing."""
-    return sorted({part for name in names for part in (FEATURES if name == "all" else [name])})
+    parts = sorted({part for name in names for part in (FEATURES if name == "all" else [name])})
+    return {name: list(FEATURES.get(name, [name])) for name in parts}
 
 
-def read_prosody(words: Words, names: Sequence[str], learned: Learned | None = None) -> Prosody:
-    """The features `names`. `all` takes those that the table has values for; any other must have some.
+def choose_columns(words: Words, names: Sequence[str]) -> dict[str, list[str]]:
+    """Each feature's columns, as a model stores them. `all` takes the features that the table has values for; any
+    other must have some."""
+    wanted = _spelled_out(names)
+    chosen = {name: own for name, own in wanted.items() if np.isfinite(_feature_values(words, name, own)).any()}
+    for name in names:
+        if name not in chosen and not (name == "all" and chosen):
+            raise _no_values(name)
+    return chosen
+
+
+def _no_values(name: str) -> ProsodyError:
+    remedy = "Acoustic features need a corpus with audio; timed words give pause and duration."
+    if name == "pause":
+        remedy = "The last word's is masked, so utterances need two words."
+    return ProsodyError(f"The table has no values for '{name}'. {remedy}")
+
+
+def read_prosody(words: Words, columns: Mapping[str, Sequence[str]], learned: Learned | None = None) -> Prosody:
+    """The features' `columns`, without the channels that have no value.
 
     Once the channels are `learned`, just those are read, so that a new table's line up with the old one's.
     """
-    blocks = {name: _feature_values(words, name) for name in _spelled_out(names)}
+    learned = learned or Learned()
+    blocks = {name: _feature_values(words, name, own) for name, own in columns.items()}
     for name, block in blocks.items():
         measured = np.isfinite(block).any(0)
-        kept = (learned or Learned())(f"channels/{name}", measured.copy).astype(bool)
+        kept = learned(f"channels/{name}", measured.copy).astype(bool)
         # A new table may be too small to have a value in every channel, but it needs the columns.
         may_be_empty = name == "pause" and words.lengths.max() == 1
         if kept.any() and (len(kept) != len(measured) or not (measured.any() or may_be_empty)):
@@ -93,15 +113,10 @@ def read_prosody(words: Words, names: Sequence[str], learned: Learned | None = N
                 f"The model reads {len(kept)} values of '{name}' a word, and the table has "
                 f"{len(measured) * measured.any()}. Extract it as the first table was, with audio if that had it."
             )
-        _check_columns(words, name, kept, learned or Learned())
+        _check_columns(words, name, columns[name], kept, learned)
         blocks[name] = block[:, kept] if kept.any() else block[:, :0]
-    for name in names:
-        if not sum(block.shape[1] for key, block in blocks.items() if name in (key, "all")):
-            remedy = "The last word's is masked, so utterances need two words." if name == "pause" else ""
-            raise ProsodyError(
-                f"The table has no values for '{name}'. "
-                + (remedy or "Acoustic features need a corpus with audio; timed words give pause and duration.")
-            )
+    if not any(block.size for block in blocks.values()):
+        raise _no_values(next(iter(blocks)))
     values = np.hstack(list(blocks.values()), dtype=np.float32)
     values[np.isinf(values)] = np.nan
     features = tuple(name for name, block in blocks.items() for _ in range(block.shape[1]))
@@ -113,21 +128,20 @@ def read_prosody(words: Words, names: Sequence[str], learned: Learned | None = N
     return Prosody(values, features, np.isnan(values) & np.column_stack(expected))
 
 
-def _check_columns(words: Words, name: str, kept: np.ndarray, learned: Learned) -> None:
+def _check_columns(words: Words, name: str, columns: Sequence[str], kept: np.ndarray, learned: Learned) -> None:
     """A column that is left out of a new table would read as unvoiced throughout."""
-    columns = FEATURES.get(name, (name,))
     filled = [column for column in columns if words.column(column).null_count < words.table.num_rows]
     for column in learned(f"columns/{name}", lambda: np.array(filled, dtype=str)).tolist():
         if kept.any() and name != "pause" and column not in words.table.column_names:
             raise ProsodyError(f"The model reads '{column}' for '{name}', and the table has no such column. Keep it.")
 
 
-def _feature_values(words: Words, name: str) -> np.ndarray:
+def _feature_values(words: Words, name: str, columns: Sequence[str]) -> np.ndarray:
     if name == "pause":
         return np.where(is_last(words.offsets), np.nan, words.numbers("pause_after_s"))[:, None]
     if name == "duration_per_syllable":
         return (words.numbers("duration_s") / np.maximum(words.numbers("syllables"), 1))[:, None]
-    return np.hstack([_column_values(words, column) for column in FEATURES.get(name, (name,))])
+    return np.hstack([_column_values(words, column) for column in columns])
 
 
 def _column_values(words: Words, name: str) -> np.ndarray:
@@ -135,7 +149,7 @@ def _column_values(words: Words, name: str) -> np.ndarray:
     if not _is_list(column.type):
         values = words.numbers(name)[:, None]
         # Pitch is heard, and varies, on a log scale.
-        return np.log2(np.where(values > 0, values, np.nan)) if name in FEATURES["f0"] and "_hz" in name else values
+        return np.log2(np.where(values > 0, values, np.nan)) if name in _F0_HZ else values
     sizes = pc.list_value_length(column).fill_null(0).to_numpy()
     values = np.full((len(column), sizes.max()), np.nan, dtype=np.float32)
     values[np.arange(sizes.max()) < sizes[:, None]] = pc.list_flatten(column).cast(pa.float32(), safe=False).to_numpy()

@@ -15,6 +15,13 @@ def bare(word: str) -> str:
     return kept or re.sub(r"[^%&$€£+=@]", "", word)
 
 
+def in_english(utterances: list[list[str]]) -> bool:
+    """Judged on a few hundred of them."""
+    from prosodykit.corpus.align import is_english
+
+    return is_english(" ".join(map(" ".join, utterances[:: len(utterances) // 300 + 1])))
+
+
 def sentences(words: Words) -> list[list[str]]:
     """Each utterance's bare words: its rows', or its transcript's where the rows are segments."""
     texts = words.first("text").to_pylist() if None in words.spoken else [None] * len(words)

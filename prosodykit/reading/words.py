@@ -31,8 +31,8 @@ class Source:
 
     @classmethod
     def open(cls, table: Any) -> "Source":
-        """`table` is a Parquet file's path, or anything that Arrow can read: its own table, Polars, pandas, or a
-        list of rows as dictionaries."""
+        """`table` is a Parquet file's path, or anything that Arrow can read: its own table, Polars, pandas, a
+        Hugging Face `Dataset`, or a list of rows as dictionaries."""
         if isinstance(table, str | os.PathLike):
             path = Path(table)
             if not path.is_file():
@@ -42,6 +42,10 @@ class Source:
             except (OSError, pa.ArrowException) as error:
                 raise ProsodyError(f"{path} does not read as Parquet: {error} {_REMEDY}") from error
         else:
+            if type(table).__name__ == "DatasetDict":
+                raise ProsodyError(f"The DatasetDict has the splits {', '.join(table)}. Give one, or concatenate them.")
+            if hasattr(table, "with_format") and hasattr(table, "num_rows"):
+                table = table.with_format("arrow")[:]
             try:
                 held = pa.Table.from_pylist(table) if isinstance(table, list) else pa.table(table)
             except (TypeError, ValueError) as error:

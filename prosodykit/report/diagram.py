@@ -86,6 +86,10 @@ def _note(result: Result, areas: Areas) -> str:
     """What the drawing cannot show. It travels with the figure, which may be used without the page."""
     raised = [f"{entropy_name(result, arm)} by {by:.3f}" for arm, by in areas.raised.items() if by >= _ROUNDING]
     notes = []
+    if "Y|T" in result.entropy:
+        notes.append(f"What the text does not share is information beyond {result.beyond}.")
+    if result.given:
+        notes.append(f"Every figure is given {', '.join(result.given)}.")
     if raised:
         notes.append(f"A negative estimate has no area, so the drawing lowers {' and '.join(raised)} {result.unit}.")
     if not areas.overlap_known:

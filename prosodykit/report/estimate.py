@@ -1,6 +1,7 @@
 """An estimate's names, tables and remarks, and printing them. The page and the figures use the same ones."""
 
 from prosodykit.estimation import Part, Quantity, Result
+from prosodykit.estimation.result import THE_WORDS
 from prosodykit.report.tables import Grid, print_blocks
 
 MEANINGS = {
@@ -8,12 +9,12 @@ MEANINGS = {
     "Y;P": "prosody, with its length",
     "Y;P|N": "prosody beyond length",
     "Y;T": "text",
-    "Y;P|T": "prosody beyond text",
+    "Y;P|T": "prosody beyond the text model",
     "Y;A-Y;T": "  as audio approximates it",
     "Y;T|P": "text beyond prosody",
     "Y;P;T": "shared (+) or synergy (-)",
     "Y;A": "audio",
-    "Y;A|T": "audio beyond text",
+    "Y;A|T": "audio beyond the text model",
     "Y;A|P,T": "audio beyond both",
 }
 
@@ -23,6 +24,11 @@ def print_estimate(result: Result) -> None:
     breakdowns = [parts_grid(result, title, parts) for title, parts in titled if parts]
     tables = [quantities_grid(result), arms_grid(result), *recipe_grids(result), *breakdowns]
     print_blocks(legend(result), *tables, *findings(result), *design(result), *result.notes, "", result.summary)
+
+
+def meaning(result: Result, key: str) -> str:
+    """A few words on a quantity. The legend says which text model is meant."""
+    return MEANINGS[key].replace("the text model", THE_WORDS) if result.beyond == THE_WORDS else MEANINGS[key]
 
 
 def information_name(result: Result, key: str) -> str:
@@ -49,12 +55,13 @@ def legend(result: Result) -> str:
     arms = "".join(result.entropy)
     letters = {
         "P": ", ".join(result.features) or "prosody",
-        "T": "the words",
+        "T": result.beyond,
         "A": "the audio",
         "N": "the utterance's length" + " and the word's position" * (result.item == "word"),
     }
     known = "".join(f", {letter} = {meaning}" for letter, meaning in letters.items() if letter in arms)
-    return f"{_lettered(result, 'Y')} = {result.target}{known}; {result.unit} per {result.item}"
+    given = f", given {', '.join(result.given)}" if result.given else ""
+    return f"{_lettered(result, 'Y')} = {result.target}{known}; {result.unit} per {result.item}{given}"
 
 
 def cells(found: Quantity) -> list[str]:
@@ -68,11 +75,15 @@ def quantities_grid(result: Result) -> Grid:
     total = entropy_name(result)
     rows = [[total, "all there is to know", *cells(result.entropy_intervals["Y"])[:3]]] if "Y" in result.entropy else []
     rows += [
-        [information_name(result, key), meaning, *cells(result.information[key])]
-        for key, meaning in MEANINGS.items()
+        [information_name(result, key), meaning(result, key), *cells(result.information[key])]
+        for key in MEANINGS
         if key in result.information
     ]
-    return Grid(["", "", result.unit, "95% interval", f"of {total}", "p", "Wilcoxon p"], rows, left=2)
+    headers = ["", "", result.unit, "95% interval", f"of {total}", "p"]
+    # It takes items to be independent, so it can contradict p. Only a paper's recipe shows it unasked.
+    if result.settings.get("wilcoxon") or result.fits:
+        headers.append("Wilcoxon p")
+    return Grid(headers, [row[: len(headers)] for row in rows], left=2)
 
 
 def arms_grid(result: Result) -> Grid:
@@ -121,6 +132,12 @@ def findings(result: Result) -> list[str]:
         value, interval = cells(result.overlap)[:2]
         own = information_name(result, "Y;P|N")
         lines.append(f"Overlap (each feature's own {own}, summed, less the joint one): {value} ({interval}).")
+    if result.half_training:
+        value, interval = cells(result.half_training)[:2]
+        lines.append(
+            f"With half the training items, I(Y;P|T) is {value} ({interval}). If that is well above the figure with "
+            "all, the text model is still learning, and more data would lower it further."
+        )
     if result.plug_in_entropy is not None:
         lines.append(f"Plug-in H(Y): {result.plug_in_entropy:.3f} {result.unit}, over {len(result.classes)} classes.")
     return lines

@@ -13,9 +13,9 @@ from prosodykit.report.sections import Page, Picture, Section, left_out_sentence
 from prosodykit.report.tables import Grid
 
 _BOUNDS = (
-    "Each entropy is a model's loss, and so an upper bound: a better model or a larger corpus may find more "
-    "information, and the intervals do not cover that. A value can be negative by chance. No detectable information "
-    "is not the same as none."
+    "Each entropy is a model's loss, and so an upper bound. A better model or a larger corpus may find more "
+    "information, or less beyond the text, where prosody gets the credit for what the text model missed. The "
+    "intervals do not cover that. A value can be negative by chance. No detectable information is not the same as none."
 )
 _TRENDS = {
     "words": ("length", "words in the utterance", "Acoustic segments, where a table has them, count as words."),
@@ -44,8 +44,8 @@ def estimate_page(result: Result, brief: bool = False) -> Page:
     else:
         sections += [
             Section("Length and depth" if result.is_tree else "Length", _trends(result)),
-            Section("Where prosody helped most", _examples(result)),
             Section("Cautions", [*result.notes, _BOUNDS]),
+            Section("Where prosody helped most", _examples(result)),
             Section("Methods", [methods(result)]),
             settings_section(result.settings),
         ]
@@ -53,7 +53,8 @@ def estimate_page(result: Result, brief: bool = False) -> Page:
 
 
 def _title(result: Result, key: str) -> str:
-    return f"{words.MEANINGS[key].capitalize()}, {words.information_name(result, key)}"
+    meaning = f"Prosody beyond {result.beyond}" if key == "Y;P|T" else words.MEANINGS[key].capitalize()
+    return f"{meaning}, {words.information_name(result, key)}"
 
 
 def _unit(result: Result) -> str:
@@ -97,7 +98,7 @@ def _by(result: Result) -> list[Picture | Grid]:
     if not result.by:
         return []
     column = str(result.settings.get("by"))
-    caption = f"The test items of each value of {column}, under models trained on all."
+    caption = f"The test items of each value of {column}, under models that know the value."
     caption += " The parts have the same utterance lengths." * bool(result.settings.get("match_lengths"))
     return [_bars(result, "by", caption, result.by), words.parts_grid(result, column, result.by)]
 
@@ -136,6 +137,9 @@ def methods(result: Result) -> str:
         f"With prosodykit {settings.get('version', __version__)}, we estimated the mutual information between "
         f"{prosody} and {result.target}{classes}, in {_unit(result)}, as differences of held-out cross-entropies.",
         settings.get("method"),
+        f"{words.information_name(result, 'Y;P|T')} is the information beyond {result.beyond}."
+        if "Y;P|T" in result.information
+        else None,
         "Classes were balanced by keeping as many items of each as the rarest has." * bool(settings.get("balance")),
         left_out_sentence(result.left_out),
         f"Testing: {result.folds[:1].lower()}{result.folds[1:]}" if settings else result.folds,

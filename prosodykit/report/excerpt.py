@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from prosodykit.errors import ProsodyError, UsageError
+from prosodykit.reading.clips import OVERHANG_S
 from prosodykit.reading.words import Source, Words
 from prosodykit.table import stored_settings
 
@@ -120,8 +121,9 @@ def listen(excerpt: Excerpt, start_s: float, end_s: float) -> Sound | None:
         # pandas turns a column of integers with nulls into floats.
         side = None if channel is None or channel != channel else int(channel)
         samples, rate = read_audio(path, channel=side, start_s=first_s, end_s=max(end_s, first_s) + _CONTEXT_S)
-        if not len(samples):
-            raise ProsodyError(f"{path} ends before {start_s:.2f} s. Check that it belongs to its alignment.")
+        needed_s = min(end_s, excerpt.words.spans_s()[1][0])
+        if not len(samples) or first_s + len(samples) / rate < needed_s - OVERHANG_S:
+            raise ProsodyError(f"{path} ends before {needed_s:.2f} s. Check that it belongs to its alignment.")
     except ProsodyError as error:
         warnings.warn(f"{error} Only the table's values are drawn.", MissingAudioWarning, stacklevel=2)
         return None

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import stats
 
-from prosodykit.estimation.statistics import Quantity, signed_rank_p
+from prosodykit.estimation.statistics import Quantity, signed_rank_p, student
 from prosodykit.style.probes import LINEAR
 from prosodykit.style.result import Across, Score
 
@@ -43,7 +44,5 @@ def speakers_mean(found: Sequence[Quantity]) -> Quantity:
     """A few speakers may agree by luck, so the error is never less than their own intervals imply."""
     values, freedom = np.array([quantity.value for quantity in found]), len(found) - 1
     own = np.linalg.norm([quantity.high - quantity.value for quantity in found]) / stats.norm.ppf(0.975) / len(found)
-    mean, error = float(values.mean()), max(stats.sem(values), own)
-    reach = float(stats.t.ppf(0.975, freedom) * error)
-    p = float(2 * stats.t.sf(abs(mean) / error, freedom))
-    return Quantity(mean, mean - reach, mean + reach, p, wilcoxon_p=signed_rank_p(values))
+    mean = student(values.mean(), max(stats.sem(values), own), freedom)
+    return replace(mean, wilcoxon_p=signed_rank_p(values))

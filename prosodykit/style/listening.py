@@ -1,11 +1,13 @@
 """The utterances nearest each cluster's centre, as sound files to listen to."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
 from prosodykit.errors import ProsodyError
 from prosodykit.files import atomic, check_writable, make_folder
+from prosodykit.reading.clips import OVERHANG_S
 from prosodykit.reading.words import Source, number
 from prosodykit.style.result import StyleResult
 
@@ -38,7 +40,7 @@ def save_examples(result: StyleResult, folder: str | Path) -> list[Path]:
     _check_unused(Path(folder))
     speakers = _folder_names(partition.speaker for partition in result.partitions)
     spaces = _folder_names(partition.speech for partition in result.partitions)
-    paths = []
+    paths, cut_short = [], 0
     for partition in result.partitions:
         home = Path(folder, speakers[partition.speaker], spaces[partition.speech])
         for cluster in partition.clusters:
@@ -47,10 +49,15 @@ def save_examples(result: StyleResult, folder: str | Path) -> list[Path]:
                     continue
                 start_s, end_s = max(example.start_s - _MARGIN_S, 0.0), example.end_s + _MARGIN_S
                 samples, rate = read_audio(example.audio_path, channel=example.channel, start_s=start_s, end_s=end_s)
+                if start_s + len(samples) / rate < example.end_s - OVERHANG_S:
+                    cut_short += 1
+                    continue
                 make_folder(home)
                 paths.append(home / f"cluster-{cluster.number:02}-{rank}-{_plain(example.utterance)}.wav")
                 with atomic(paths[-1]) as draft:
                     soundfile.write(draft, samples.clip(-1, 1), rate, format="WAV")
+    if cut_short:
+        warnings.warn(f"Left out {cut_short:,} examples whose audio file ends before they do.", stacklevel=2)
     if not paths:
         raise ProsodyError("There is nothing to listen to: the result has no clusters of utterances with audio.")
     return paths

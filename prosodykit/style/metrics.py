@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prosodykit.estimation.statistics import Losses, Quantity
+from prosodykit.estimation.statistics import Losses, Quantity, student
 
 
 def top_hits(scores: np.ndarray, truth: np.ndarray, top: int) -> np.ndarray:
@@ -31,7 +31,9 @@ def chance_f1(truth: np.ndarray, guesses: np.ndarray) -> float:
 
 def mean_of(values: np.ndarray, tested: Losses) -> Quantity:
     """The mean of a unitless value, with an interval that allows for the sources and repeated texts of `tested`."""
-    return Losses({}, tested.groups, tested.scripts).mean(values, (), "nats")
+    variance, freedom = tested.sampling_variance(values)
+    # Where all n items agree, up to 3 in n of others might not: the interval is never narrower than that.
+    return student(values.mean(), max(variance**0.5, 1.5 / len(values)), freedom)
 
 
 def interval(share: Quantity) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from prosodykit.estimation.functionals import functionals
 from prosodykit.estimation.ledger import Ledger
 from prosodykit.progress import Progress
 from prosodykit.reading.clips import clips_of
-from prosodykit.reading.prosody import FEATURES, read_prosody
+from prosodykit.reading.prosody import FEATURES, choose_columns, read_prosody
 from prosodykit.reading.words import Words
 from prosodykit.style.options import DEFAULT_FEATURES, PROSODY, Options, split_layer
 
@@ -49,12 +49,6 @@ def read_spaces(words: Words, options: Options, ledger: Ledger, progress: Progre
             layers.setdefault(model, {})[speech] = layer
     for model, asked in layers.items():
         states = _encoded(words, model, list(asked.values()), progress)
-        # An encoder gives NaN or zeros for a span with no audio, and such utterances would cluster together.
-        for item in np.flatnonzero(~(np.abs(states[:, 0]) > 0).any(1)):
-            raise ProsodyError(
-                f"{words.first('audio_path')[item]} ends before utterance '{words.first('utterance')[item]}' starts. "
-                "Check that the audio and the table belong together."
-            )
         for index, speech in enumerate(asked):
             spaces[speech] = Space(speech, states[:, index], np.ones(states.shape[2]), over_frames=True)
     if layers and not options.validate:
@@ -86,7 +80,7 @@ def _prosody(words: Words, options: Options, ledger: Ledger) -> Space:
     blocks: dict[str, np.ndarray] = {}
     for name in sorted({*named, *wanted}):
         try:
-            values = read_prosody(words, [name]).compressed()
+            values = read_prosody(words, choose_columns(words, [name])).compressed()
         except ProsodyError:
             if name in named:
                 raise

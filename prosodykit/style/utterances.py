@@ -9,7 +9,7 @@ import pyarrow as pa
 from prosodykit.errors import unknown_choice
 from prosodykit.estimation.grouping import script_codes
 from prosodykit.estimation.ledger import Ledger
-from prosodykit.reading.clips import CLIP_COLUMNS, lacks_audio
+from prosodykit.reading.clips import CLIP_COLUMNS
 from prosodykit.reading.spelling import sentences
 from prosodykit.reading.words import Words, number
 from prosodykit.style.options import PROFILE_COLUMNS, Options, listed
@@ -78,7 +78,7 @@ def usable(words: Words, options: Options, ledger: Ledger) -> Words:
         words = words.subset(np.isin(names, chosen))
     words = ledger.leave_out(words, ~np.isfinite(np.add(*words.spans_s())), "with no times")
     if options.needs_audio:
-        words = ledger.leave_out(words, lacks_audio(words), "with no audio")
+        words = ledger.audible(words)
     if options.group:
         ungrouped = number(words.first(options.group))[0] < 0
         words = ledger.leave_out(words, ungrouped, f"with no value for '{options.group}'")

@@ -4,20 +4,24 @@ import json
 import shutil
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
+import soundfile
 import torch
 from click.testing import CliRunner
 from distributed import KilledWorker
-from planted_tables import spoken_table, tiny_t5, tree_table, word_table
+from planted_tables import WHISPER, spoken_table, tiny_t5, tree_table, word_table
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 import prosodykit
-from prosodykit import ProsodyError, pools
+from prosodykit import ProsodyError, files, pools
 from prosodykit.encoders import Bins, ProsodyEncoder, ProsodyEncoderConfig, ProsodyT5
 from prosodykit.encoders.space import ProsodySpace
+from prosodykit.encoders.stored import stored_array
 from prosodykit.folders import check_model_folder
 from prosodykit.reading.learned import Learned
 from prosodykit_cli.main import main
@@ -92,6 +96,26 @@ def test_a_model_saved_inside_its_prosody_space_takes_only_the_space(tmp_path):
     shutil.rmtree(space)
     assert not list(tmp_path.rglob("private.txt"))
     assert prosodykit.apply(moved, table)["prediction"].null_count == 0
+
+
+def test_audio_that_ends_early_is_left_out_and_counted(tmp_path):
+    table = spoken_table(tmp_path / "audio", 80, 0).with_columns(f0_mean_hz=100.0)
+    for path in table["audio_path"].unique().sort()[:20]:
+        soundfile.write(path, soundfile.read(path)[0][:3200], 16_000)
+    result = prosodykit.estimate(table, **RISE | {"feature": "duration", "target": "tone"}, audio_model=WHISPER)
+    assert result.left_out == {"utterances whose audio file ends before they do": 20}
+    assert result.information["Y;A"].value > 0.8
+    with pytest.warns(UserWarning, match="ends before 0.40 s"):
+        prosodykit.plot(table, "u000")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_cache_disk_is_a_message_and_leaves_no_draft(tmp_path, monkeypatch):
+    (draft := tmp_path / "draft").symlink_to("/dev/full")
+    monkeypatch.setattr(files, "_draft_beside", lambda _: draft)
+    with pytest.raises(ProsodyError, match="No space left"):
+        stored_array(tmp_path / "states.npy", (2, 100_000), lambda write: write(1, np.ones(100_000)))
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_full_disk_costs_the_model_and_not_the_estimate(tmp_path, monkeypatch):

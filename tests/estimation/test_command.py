@@ -58,6 +58,10 @@ def test_a_failure_has_its_status_and_writes_nothing(tmp_path, arguments, status
     assert [path.name for path in tmp_path.iterdir()] == ["out.parquet"]
 
 
+def test_wilcoxons_p_is_shown_only_when_asked_for():
+    assert ["Wilcoxon" in estimate(*more).stdout for more in ([], ["--wilcoxon"])] == [False, True]
+
+
 def test_a_table_from_a_later_release_is_refused():
     table = pq.read_table("out.parquet").replace_schema_metadata({"prosodykit": '{"format_version": 99}'})
     pq.write_table(table, "out.parquet")

@@ -39,6 +39,13 @@ def test_the_order_of_rows_and_the_kind_of_table_change_nothing(words, tmp_path)
     assert run(words, seed=1).entropy["Y|P"] != first.entropy["Y|P"]
 
 
+def test_a_hugging_face_dataset_is_a_table(words):
+    from datasets import Dataset
+
+    kept = Dataset.from_polars(words).filter(lambda row: int(row["utterance"]) < 300).shuffle(0)
+    assert run(kept).entropy == run(words.filter(UTTERANCE < 300)).entropy
+
+
 def test_test_items_decide_nothing(words):
     split = words.with_columns(part=pl.when(SPEAKER < 4).then(pl.lit("Test")).otherwise(pl.lit("Train")))
     changed = split.with_columns(

@@ -32,7 +32,8 @@ def test_durations_and_text_tell_about_read_syntax(data, tmp_path):
     result = json.loads((tmp_path / "result.json").read_text())
     found = result["information"]
     assert found["Y;T"]["low"] > found["Y;P"]["high"] > found["Y;P|N"]["low"] > 1
-    assert found["Y;P|T"]["high"] > 0
+    # A parser wrote these trees from the text, so durations can add next to nothing to it.
+    assert -1 < found["Y;P|T"]["low"] < 0 < found["Y;P|T"]["high"] < 1
     assert f"{found['Y;P|N']['value']:.3f} bits about syntax" in printed.splitlines()[-1]
 
 
@@ -45,4 +46,5 @@ def test_emotion_is_in_the_prosody_and_the_audio_but_not_the_text(data):
     assert bits["Y;P"] > 1.64
     assert bits["Y;A"] > 2.30
     assert abs(bits["Y;T"]) < 0.05
+    assert (result.settings["text_model"], result.beyond) == ("FacebookAI/xlm-roberta-base", "the words")
     assert result.plug_in_entropy == pytest.approx(2.74, abs=0.01)

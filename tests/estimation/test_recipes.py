@@ -32,9 +32,19 @@ def test_t5_finds_the_bit_in_the_pause_and_the_bit_in_the_word_and_is_saved(t5, 
 
 
 def test_bare_parentheses_have_no_trace_of_the_words(t5):
-    # Both planted shapes are (()) once their words are gone.
-    result = run_t5(t5, target="parentheses", steps=60, learning_rate=5e-3)
-    assert result.entropy == pytest.approx({"Y": 0, "Y|N": 0, "Y|P": 0}, abs=0.1)
+    # Both planted shapes are (()) once their words are gone. A third, which `noise` shows, is ().
+    table = tree_table(300, 0).with_columns(noise=pl.col("utterance").rank("dense") // 20 % 2)
+    flat = pl.format("(S1 (S {}))", pl.format("(NN {})", "word").str.join(" ").over("utterance"))
+    table = table.with_columns(tree=pl.when(noise=1).then(flat).otherwise("tree"))
+    result = run_t5(t5, table, feature="noise", target="parentheses", steps=80, learning_rate=5e-3)
+    assert result.entropy == pytest.approx({"Y": 1, "Y|N": 1, "Y|P": 0}, abs=0.15)
+
+
+def test_t5_knows_the_part_of_a_breakdown(t5):
+    table = tree_table(300, 0, fillers=["cat"]).with_columns(first=pl.col("word").first().over("utterance"))
+    result = run_t5(t5, table, by="first", steps=80, learning_rate=5e-3)
+    assert result.entropy["Y|N"] == pytest.approx(2, abs=0.25)
+    assert [part.entropy["Y|N"] for part in result.by.values()] == pytest.approx([1, 1], abs=0.25)
 
 
 class Interrupter(Progress):

@@ -13,7 +13,7 @@ def test_the_planted_information_is_recovered(name):
     result = prosodykit.estimate(case.table, feature=case.feature, target="y", text_model="scratch")
     for key, truth in case.truth.items():
         found = result.information[key]
-        assert found.value == pytest.approx(truth, abs=max(0.03, 0.1 * truth, found.high - found.value)), key
+        assert found.value == pytest.approx(truth, abs=max(0.03, 0.1 * truth)), key
         assert found.high - found.low < 0.2
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse, stats
+from scipy import sparse, stats, stats
 from scipy.spatial.distance import cosine, pdist
 from sklearn.metrics import f1_score, silhouette_score
 from sklearn.preprocessing import normalize
@@ -35,6 +35,13 @@ def test_tied_clusters_share_the_credit(scores):
 def test_f1_terms_average_to_weighted_f1(pairs):
     truth, guesses = np.array(pairs).T
     assert f1_terms(truth, guesses).mean() == pytest.approx(f1_score(truth, guesses, average="weighted"))
+
+
+def test_an_accuracys_interval_is_its_sampling_error_alone():
+    hits, tested = (np.arange(60) % 4 == 0).astype(float), Losses({}, np.arange(60), np.full(60, -1))
+    found = mean_of(hits, tested)
+    assert (found.low, found.high) == pytest.approx(stats.ttest_1samp(hits, 0).confidence_interval(), abs=0.002)
+    assert mean_of(0 * hits, tested).high == pytest.approx(3 / 60, abs=0.001)
 
 
 def test_f1_interval_and_chance_match_resampling():

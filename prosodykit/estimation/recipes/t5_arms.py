@@ -1,13 +1,14 @@
 """Min et al.'s arms: one `ProsodyT5` for each thing that the tree is predicted from."""
 
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from prosodykit.encoders.bins import binned
+from prosodykit.encoders.bins import BIN_COUNT, binned
 from prosodykit.encoders.examples import Examples, pad
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.t5 import T5_REMEDY, ProsodyT5
@@ -56,11 +57,14 @@ def fit_t5(
                 names,
                 normalise="speaker" if study.channels.by_speaker else "none",
                 text_model=options.model if reads else None,
+                columns=study.channels.features if hears else {},
                 learned=learned,
             )
             examples = _examples(processor, study.words, evidence, fit, seed).having(labels=labels)
             if arm == "Y|N":
                 examples = examples.having(bins=[np.zeros_like(bins) for bins in examples.columns["bins"]])
+            if evidence.given and arm != "Y":
+                processor, examples = _knowing(processor, examples, evidence.given.cells(evidence.rows_of(fit)))
             parts = [examples.take(items) for items in (fit, dev, fold.test)]
             job = make_job(
                 f"{arm}, fold {index}", partial(_build, processor, options.model), repr((origin, names)), parts, seed
@@ -68,7 +72,7 @@ def fit_t5(
             plans[index, arm] = Plan(job, options.recipe(), keep and (index, arm) == (0, arms[-1]))
     outcomes = dict(zip(plans, run_plans(list(plans.values()), "Fitting T5", progress, cluster), strict=True))
     scored = [
-        _scores({arm: outcomes[index, arm] for arm in arms}, spellings[index], study.words.lengths, fold)
+        _scores({arm: outcomes[index, arm] for arm in arms}, spellings[index], evidence, fold)
         for index, fold in enumerate(study.folds)
     ]
     networks = {"": partial(_calibrated, plans[0, arms[-1]], outcomes[0, arms[-1]])}
@@ -95,12 +99,23 @@ def _examples(processor: ProsodyProcessor, words: Words, evidence: Evidence, fit
     return examples.having(bins=np.split(bins, words.offsets[1:-1]))
 
 
-def _scores(outcomes: dict[str, Outcome], spelling: np.ndarray, lengths: np.ndarray, fold: Fold) -> dict[str, Scores]:
+def _knowing(processor: ProsodyProcessor, examples: Examples, parts: np.ndarray) -> tuple[ProsodyProcessor, Examples]:
+    """With each word's part of a breakdown as one more channel of the prosody encoder."""
+    channels = [(parts * (BIN_COUNT // (parts.max() + 1)))[:, None]]
+    if processor.features:
+        channels.append(np.concatenate(examples.columns["bins"]))
+    bins = np.hstack(channels)
+    wider = Learned({"bins": np.ones((2, bins.shape[1]))})
+    examples = examples.having(bins=np.split(bins, examples.lengths.cumsum()[:-1]))
+    return replace(processor, features=[*processor.features, "part"], learned=wider), examples
+
+
+def _scores(outcomes: dict[str, Outcome], spelling: np.ndarray, evidence: Evidence, fold: Fold) -> dict[str, Scores]:
     scores = {}
     for arm, outcome in outcomes.items():
         losses, accuracy = tree_losses(outcome.test, calibrate(outcome.dev), np.arange(len(fold.test)))
         scores[arm] = Scores(losses + spelling[fold.test], accuracy)
-    return {"Y": unconditioned(scores["Y|N"], lengths, fold)} | scores
+    return {"Y": unconditioned(scores["Y|N"], evidence, fold)} | scores
 
 
 def _calibrated(plan: Plan, outcome: Outcome) -> Any:
