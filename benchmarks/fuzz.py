@@ -24,8 +24,11 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.fuzz_samples import SAMPLES, Sample
+from benchmarks import fuzz_corpora, fuzz_samples
+from benchmarks.fuzz_samples import Sample
 from prosodykit.errors import ProsodyError
+
+SAMPLES = fuzz_samples.SAMPLES | fuzz_corpora.SAMPLES
 
 _GROWN_BYTES = 100_000
 _MOST_CPU_S = 3.0

@@ -46,7 +46,7 @@ def _whisper_cpp(text: str, start_s: float, end_s: float) -> dict[str, object]:
 def _whisper_cpp_tokens(words: list[Word]) -> list[dict[str, object]]:
     tokens = [_whisper_cpp("[_BEG_]", words[0][1], words[0][1])]
     for text, a, b in words:
-        tokens += [_whisper_cpp(f" {text[:2]}", a, (a + b) / 2), _whisper_cpp(text[2:], (a + b) / 2, b)]
+        tokens += [_whisper_cpp(f" {text[:1]}", a, (a + b) / 2), _whisper_cpp(text[1:], (a + b) / 2, b)]
     return [*tokens, _whisper_cpp("[_TT_50]", words[-1][2], words[-1][2])]
 
 

@@ -8,7 +8,7 @@ from prosodykit.corpus.sentences import Utterance
 from prosodykit.corpus.words import Word
 
 # Formats round times differently, so a gap or overlap below this is none.
-_TOLERANCE_S = 1e-4
+_TOLERANCE_S = 1e-5
 
 # Which of the gaps, given as pairs of the words around them, hold speech.
 Listener = Callable[[list[tuple[Word, Word]]], list[bool]]

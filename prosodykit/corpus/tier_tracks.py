@@ -8,6 +8,7 @@ import numpy as np
 
 from prosodykit.corpus.tracks import Parent, Tier, Track
 from prosodykit.corpus.transcripts import spelling
+from prosodykit.corpus.words import is_silence
 
 # A parent with more words is a whole turn or story, not a sentence.
 _MOST_PHRASE_WORDS = 200
@@ -39,7 +40,7 @@ def _from_parents(labels: list[str], parents: list[Parent | None]) -> dict[str, 
 
 def _written(words: list[str], texts: tuple[str, ...]) -> str:
     """The text that has most of the words, and not a number or a translation. Failing that, the words themselves."""
-    own = " ".join(words)
+    own = " ".join(word for word in words if not is_silence(word))
     wanted = Counter(filter(None, map(spelling, own.split())))
 
     def likeness(text: str) -> float:

@@ -39,7 +39,7 @@ def word_tracks(
     if len(owned) > 1:
         owned = _one_each(path, tiers, owned)
     # In an aligner's input, one speaker may say nothing but single words.
-    unnamed = [tier for tier, speaker in owned if speaker and word_tier_owner(tier.name) is None]
+    unnamed = {tier for tier, speaker in owned if speaker and word_tier_owner(tier.name) is None}
     phrases = any(not holds_no_words(tier.name) and are_phrases(tier.labels) for tier in unnamed)
     tracks = [
         tier_track(

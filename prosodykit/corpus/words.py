@@ -40,7 +40,7 @@ _PRONUNCIATION_NUMBER = re.compile(r"(?<=\w)\(\d\)$")
 _ELISION = re.compile(r"['’](s|t|d|m|n|ll|re|ve|em|cause|cos|kay|till?|tis|twas|bout|\d\ds?)\b", re.IGNORECASE)
 _CLIPPED = re.compile(r".*s|.+in|o|ol|an|th", re.IGNORECASE)
 # Clicks and the glottal stop, as they are typed. No punctuation stands there, unless it comes in a pair.
-_CLICK = re.compile(r"([!|/?])\1?[^\W\d_](?!.*\1\W*$)|![a-z]")
+_CLICK = re.compile(r"([!|/?])\1?[^\W\d_](?!.{0,50}\1\W{0,5}$)|![a-z]")
 _APOSTROPHES = ("'", "’", "‘", "`")
 _QUOTATION = re.compile(
     r"(?<!\S)(?:‘[^‘’]{1,400}’|'[A-Z][^']{0,400}'|['‘][^\s']{1,40}'|['‘](?:[^']|\b'\b){1,400}[.,?!]['’])(?!\w)"

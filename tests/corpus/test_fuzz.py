@@ -10,8 +10,8 @@ from corpora import extract, textgrid, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.fuzz import outcome, write_case
-from benchmarks.fuzz_samples import SAMPLES, elan, lines
+from benchmarks.fuzz import SAMPLES, outcome, write_case
+from benchmarks.fuzz_samples import elan, lines
 from prosodykit.corpus.matching import edits
 
 _CASES = 25

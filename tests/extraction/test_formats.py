@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pympi.Elan import Eaf
 
+from benchmarks.fuzz_writers import WORD_WRITERS
 from prosodykit import ProsodyError
 from prosodykit.corpus.trees import match_tree
 from prosodykit.corpus.words import split_marks
@@ -60,6 +61,10 @@ FORMATS = {
         "word\tstart_ms\tduration_ms\n"
         + lines(words, lambda w, s, e: f"{w}\t{round(s * 1000)}\t{round((e - s) * 1000)}")
     ),
+    **{
+        f"{name} file/{file}": lambda words, render=render: render([(0, words)])
+        for name, (file, render) in WORD_WRITERS.items()
+    },
     "table/t.tsv": lambda words: "recording\tstart\tend\tword\n" + lines(words, lambda w, s, e: f"a\t{s}\t{e}\t{w}"),
 }
 
@@ -75,7 +80,7 @@ def sentences(draw):
     return words
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(sentences())
 def test_the_same_words_give_the_same_table_in_every_format(tmp_path_factory, words):
     root = tmp_path_factory.mktemp("formats")

@@ -27,6 +27,8 @@ def from_tier(tmp_path, text, name="words", **options):
         ("Speaker 2: At 10:30, then.", [("Speaker 2", "At 10:30, then.")]),
         ("I: Ja? #00:00:03-1#\nB: Nein. #00:00:05-2#", [("I", "Ja?"), ("B", "Nein.")]),
         ("ann: so\nbo: no\nann: oh\nbo: ah", [("ann", "so"), ("bo", "no"), ("ann", "oh"), ("bo", "ah")]),
+        ("Date: 3 May\n**Ann:** So.\n2. Bo: No.", [("Ann", "So."), ("Bo", "No.")]),
+        ("[Ann] So.\n[Laughter] Oh.\n[Bo] No.", [("Ann", "So."), ("Ann", "[Laughter] Oh."), ("Bo", "No.")]),
         ("It was [00:01:02] late.", [(None, "It was  late.")]),
     ],
 )
@@ -41,7 +43,7 @@ def test_names_and_stamps_come_off_a_transcript(text, turns):
         "He said: go.\nShe said: no.",
         "10:30 suits me.\n11:15 does not.",
         "We meet at 10:30\nor else at 11:15",
-        "It rose 1.5 to 2.5 [sic].",
+        "It rose (1.5 to 2.5) [sic].",
     ],
 )
 def test_prose_with_colons_stays_as_it_is(text):

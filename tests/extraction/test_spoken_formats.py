@@ -10,6 +10,7 @@ from corpora import RATE, extract, textgrid, voice, write, write_audio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import fuzz_corpora
 from benchmarks.fuzz import in_one_process
 from benchmarks.fuzz_writers import PHRASE_WRITERS, WITHOUT_SPEAKERS, WORD_WRITERS, elan_phrases
 from prosodykit import ProsodyError
@@ -93,6 +94,19 @@ def test_timed_phrases_give_the_same_table_in_every_format(tmp_path_factory, tur
     for name, (file, render) in PHRASE_WRITERS.items():
         folder = write(tmp_path_factory.mktemp("phrases") / file, render(turns)).parent
         write_audio(folder / "a.wav", voice(said(turns)))
+        table, warned = extract(folder)
+        check(table, turns, name, 0.021)
+        assert not warned, name
+
+
+@settings(max_examples=4)
+@given(dialogues())
+@burst_aligner()
+def test_files_that_cover_a_corpus_give_that_table_too(tmp_path_factory, turns):
+    for name, render in (fuzz_corpora.WORD_WRITERS | fuzz_corpora.PHRASE_WRITERS).items():
+        folder = write_audio(tmp_path_factory.mktemp("lists") / "a.wav", voice(said(turns))).parent
+        for file, text in render(turns).items():
+            write(folder / file, text)
         table, warned = extract(folder)
         check(table, turns, name, 0.021)
         assert not warned, name
@@ -273,6 +287,14 @@ def test_a_translation_is_not_taken_for_a_speaker(tmp_path):
     ):
         with pytest.raises(ProsodyError, match="--tier"):
             read(tmp_path, name, content)
+
+
+def test_a_first_line_with_a_broken_time_is_not_a_header(tmp_path):
+    rows = "A\tAnn\t0.1\t1.5\twe need\na\tANN\t2\t3\tsome eggs\n"
+    (track,) = read(tmp_path, "a.txt", "Code\tName\tStart\tEnd\tText\n" + rows)
+    assert (track.speaker, cues([track])) == ("Ann", [("we need", 0.1, 1.5), ("some eggs", 2, 3)])
+    with pytest.raises(ProsodyError, match="line 1 is not"):
+        read(tmp_path, "a.txt", rows.replace("0.1", "n/a"))
 
 
 def media(*files):

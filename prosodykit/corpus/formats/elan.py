@@ -91,12 +91,12 @@ def _origin_ms(path: str, media: list[Element], audio: str) -> float:
 def _tiers(elements: dict[str, Element], slots_s: dict[str, float]) -> list[Tier]:
     by_id: dict[str, _Annotation] = {}
     by_tier: dict[str, list[_Annotation]] = {}
-    roots = {name: _lineage(name, elements) for name in elements}
-    for name in sorted(elements, key=lambda name: len(roots[name])):
+    lineages = {name: _lineage(name, elements) for name in elements}
+    for name in sorted(elements, key=lambda name: len(lineages[name])):
         own = _aligned(name, elements[name].findall("ANNOTATION/ALIGNABLE_ANNOTATION"), slots_s, by_id)
         _adopt(own, by_tier.get(elements[name].get("PARENT_REF", ""), []))
         by_tier[name] = own + _referring(name, elements[name].findall("ANNOTATION/REF_ANNOTATION"), by_id)
-    return [_tier(name, element, by_tier[name], roots[name][-1]) for name, element in elements.items()]
+    return [_tier([elements[one] for one in lineages[name]], by_tier[name]) for name in elements]
 
 
 def _lineage(name: str, elements: dict[str, Element]) -> list[str]:
@@ -173,7 +173,8 @@ def _adopt(children: list[_Annotation], parents: list[_Annotation]) -> None:
         child.parent = parent if parent.span_s[0] <= middle_s <= parent.span_s[1] else None
 
 
-def _tier(name: str, element: Element, annotations: list[_Annotation], root: str) -> Tier:
+def _tier(lineage: list[Element], annotations: list[_Annotation]) -> Tier:
+    """`lineage` is the tier, then those that it depends on."""
     times_s = np.array([one.span_s for one in annotations], dtype=np.float64).reshape(-1, 2)
     phrases = [_phrase(one) for one in annotations]
     parents = {
@@ -181,15 +182,15 @@ def _tier(name: str, element: Element, annotations: list[_Annotation], root: str
     }
     shared = [one.span_s != one.bounds_s for one in annotations]
     # A tier that people aligned word by word keeps its times, though they left a few out.
-    if element.find("ANNOTATION/ALIGNABLE_ANNOTATION") is not None and 2 * sum(shared) < len(shared):
+    if lineage[0].find("ANNOTATION/ALIGNABLE_ANNOTATION") is not None and 2 * sum(shared) < len(shared):
         times_s[np.array(shared)], shared = nan, []
     return Tier(
-        name,
+        lineage[0].attrib["TIER_ID"],
         times_s[:, 0],
         times_s[:, 1],
         [one.text for one in annotations],
-        participant=element.get("PARTICIPANT", "").strip() or None,
-        root=root,
+        participant=next(filter(None, (one.get("PARTICIPANT", "").strip() for one in lineage)), None),
+        root=lineage[-1].attrib["TIER_ID"],
         parents=[one and parents[one] for one in phrases] if parents else None,
         bounds_s=[one.bounds_s for one in annotations] if any(shared) else None,
     )

@@ -1,7 +1,6 @@
 """FAVE's transcript, and the tab-delimited export of ELAN that it comes from: tier, speaker, start, end, text."""
 
 import re
-from itertools import takewhile
 from statistics import median
 
 import numpy as np
@@ -19,12 +18,15 @@ _FEWEST_MS = 100
 
 def fave_tiers(text: str, path: str) -> list[Tier]:
     """A tier for each speaker's code. None at all if the text is not such a table."""
-    rows = {number: _row(line) for number, line in enumerate(text.splitlines(), 1) if line.strip()}
+    lines = text.splitlines()
+    rows = {number: _row(line) for number, line in enumerate(lines, 1) if line.strip()}
     found = [row for row in rows.values() if row]
     if 2 * len(found) < len(rows) or not found:
         return []
     first = next(number for number, row in rows.items() if row)
-    for number in (number for number, row in rows.items() if number > first and not row):
+    # A title or a header may come first, and has no times.
+    odd = (number for number, row in rows.items() if not row and (number > first or _has_time(lines[number - 1])))
+    for number in odd:
         raise ProsodyError(
             f"{path}, line {number} is not a speaker, a start, an end and a text, with tabs between, like the other "
             "lines. Mend or delete it."
@@ -32,7 +34,9 @@ def fave_tiers(text: str, path: str) -> list[Tier]:
     whole = all(start.is_integer() and end.is_integer() for _, _, start, end, _ in found)
     per_second = 1000 if whole and median(end - start for _, _, start, end, _ in found) > _FEWEST_MS else 1
     voices: dict[tuple[str, str], list[tuple[float, float, str]]] = {}
+    spellings: dict[str, str] = {}
     for code, name, start, end, said in found:
+        code, name = (spellings.setdefault(f"{at}{one.casefold()}", one) for at, one in enumerate((code, name)))
         voices.setdefault((code, name), []).append((start / per_second, end / per_second, _INTENDED.sub("", said)))
     tiers = []
     for (code, name), own in voices.items():
@@ -41,15 +45,18 @@ def fave_tiers(text: str, path: str) -> list[Tier]:
     return tiers
 
 
+def _has_time(line: str) -> bool:
+    return any(_TIME.fullmatch(cell.strip()) for cell in line.split("\t")[2:])
+
+
 def _row(line: str) -> tuple[str, str, float, float, str] | None:
-    cells = [cell.strip() for cell in line.rstrip("\t ").split("\t", 12)]
-    cells = [cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == '"' == cell[-1] else cell for cell in cells]
+    cells = [cell.strip().strip('"') for cell in line.rstrip("\t ").split("\t", 12)]
     if len(cells) < 4 or (_TIME.fullmatch(cells[0]) and _TIME.fullmatch(cells[1]) and not _TIME.fullmatch(cells[3])):
         return None
     names = 1 if len(cells) == 4 and _TIME.fullmatch(cells[1]) else 2
     said = cells.pop() if len(cells) > names + 2 else ""
-    times = list(takewhile(_TIME.fullmatch, cells[names:]))
-    if len(times) < 2 or len(times) < len(cells) - names:
+    times = [cell for cell in cells[names:] if cell]
+    if len(times) < 2 or not all(map(_TIME.fullmatch, times)):
         return None
     # ELAN can write each time in several ways, and the duration after them.
     clocks = [time for time in times if ":" in time]

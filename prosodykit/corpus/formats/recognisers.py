@@ -6,7 +6,7 @@ Segments are where a recogniser's windows fell, not sentences, so they do not be
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 from typing import Any
 
@@ -21,7 +21,10 @@ from prosodykit.errors import ProsodyError
 _Entry = ChainMap[str, Any]
 
 _SPEAKER = "speaker speaker_id speakerId speaker_label speakerLabel speaker_tag speakerTag"
+_GOOGLE_TAGS = ("speakerTag", "speaker_tag")
 _CONTROL_TOKEN = re.compile(r"\[_\w+\]|<\|[^|]*\|>")
+# No word lasts this many seconds.
+_FEWEST_MS = 15
 _MARKED = re.compile(r"[.,?!;:。，、？！](?:\W|$)|[。，、？！]")
 
 
@@ -55,10 +58,18 @@ def _with_unaligned(entries: list[_Entry], document: Any) -> list[_Entry]:
     ]
 
 
-def _in_milliseconds(entries: list[_Entry], document: Any) -> list[_Entry]:
-    return (
-        entries if all(type(entry.maps[0].get("start")) is int and "text" in entry.maps[0] for entry in entries) else []
-    )
+def _if_milliseconds(entries: list[_Entry], document: Any) -> list[_Entry]:
+    """Others use AssemblyAI's names for times in seconds."""
+    spans = [(_seconds(entry.maps[0].get("start")), _seconds(entry.maps[0].get("end"))) for entry in entries]
+    whole = not any(time % 1 > 0 for span in spans for time in span)
+    return entries if whole and any(end - start > _FEWEST_MS for start, end in spans) else []
+
+
+def _if_tokens_spell_the_text(entries: list[_Entry], document: Any) -> list[_Entry]:
+    """whisper.cpp cuts a character between two tokens if need be, and then only its segments can be read."""
+    tokens = "".join(entry["text"] for entry in entries if not _CONTROL_TOKEN.fullmatch(entry["text"]))
+    text = "".join(segment["text"] for segment in document["transcription"])
+    return entries if tokens.isascii() or tokens.split() == text.split() else []
 
 
 def _with_aws_speakers(entries: list[_Entry], document: Any) -> list[_Entry]:
@@ -75,19 +86,18 @@ def _with_deepgram_channels(entries: list[_Entry], document: Any) -> list[_Entry
 
 def _as_google_means(entries: list[_Entry], document: Any) -> list[_Entry]:
     """With speakers, the last result lists all the words again. A zero is left out, or stands for no speaker."""
-    tagged = [entry for entry in entries if any(map(entry.get, _SPEAKER.split()))]
-    for entry in tagged or entries:
-        word = {key: value for key, value in entry.maps[0].items() if value}
+    for entry in entries:
+        word = {key: value for key, value in entry.maps[0].items() if not (key in _GOOGLE_TAGS and value in (0, "0"))}
         entry.maps[0] = {"start": 0} | word if any(key.startswith("end") for key in word) else word
-    return tagged or entries
+    return [entry for entry in entries if _speaker(entry)] or entries
 
 
-_WHISPER_CPP = {"start": "offsets.from", "end": "offsets.to", "per_second": 1000}
+_WHISPER_CPP = _Layout("transcription.*", start="offsets.from", end="offsets.to", per_second=1000)
 _LAYOUTS = {
     "Whisper": _Layout("segments.*.words.*", anonymous=False, prepare=_with_unaligned),
     "WhisperX": _Layout("word_segments.*", anonymous=False),
-    "whisper.cpp, in full": _Layout("transcription.*.tokens.*", **_WHISPER_CPP),  # type: ignore[arg-type]
-    "whisper.cpp": _Layout("transcription.*", **_WHISPER_CPP),  # type: ignore[arg-type]
+    "whisper.cpp, in full": replace(_WHISPER_CPP, words="transcription.*.tokens.*", prepare=_if_tokens_spell_the_text),
+    "whisper.cpp": _WHISPER_CPP,
     "transformers": _Layout("chunks.*", start="timestamp.0", end="timestamp.1"),
     "Gentle": _Layout("words.*", telltale="case alignedWord startOffset", recognised=False),
     "AssemblyAI": _Layout(
@@ -96,7 +106,7 @@ _LAYOUTS = {
         channel="channel",
         first_channel=1,
         telltale="confidence audio_duration audio_url",
-        prepare=_in_milliseconds,
+        prepare=_if_milliseconds,
     ),
     "OpenAI": _Layout("words.*", telltale="text probability language", anonymous=False),
     "a plain list": _Layout("words.*", anonymous=False, recognised=False),
@@ -220,13 +230,15 @@ def _items(entries: list[_Entry], layout: _Layout) -> Iterator[Item]:
         given = next((entry[key] for key in layout.channel.split() if entry.get(key) is not None), None)
         if given is not None:
             channel = max(0, int(str(given).removeprefix("ch_")) - layout.first_channel)
-        text = "[noise]" if word.get("type") == "audio_event" else str(text)
+        # Amazon masks a filtered word with stars.
+        text = "[noise]" if word.get("type") == "audio_event" else "<unk>" if text == "***" else str(text)
         yield Item(text, _seconds(start) / layout.per_second, _seconds(end) / layout.per_second, speaker, channel)
 
 
 def _speaker(entry: _Entry) -> str | None:
     names = (own[key] for own in entry.maps for key in _SPEAKER.split() if key in own)
-    return next((str(name) for name in names if isinstance(name, str | int | float) and name not in ("", "?")), None)
+    given = (name for name in names if isinstance(name, str | int | float) and name == name and name not in ("", "?"))
+    return next((str(name).removesuffix(".0") for name in given), None)
 
 
 def _seconds(time: Any) -> float:

@@ -18,7 +18,7 @@ _TAG = re.compile(r"<rt>[^<>]*+|</?[a-zA-Z\d][^<>]{0,200}>|\{\\[^{}]{0,100}\}")
 _WORD_TIME = re.compile(rf"<{CLOCK}>")
 _NEW_VOICE = re.compile(r"^(?:[-–—](?!\d)|>>+)\s*")
 # In subtitles, what stands in square brackets, or alone or in capitals in round ones, was not said.
-_SOUND = re.compile(r"\[[^\[\]]{1,200}\]|^\([^()]{1,200}\)$|\([A-Z ]{4,100}\)|^[♪♫ ]++$")
+_SOUND = re.compile(r"(?!.(?i:speaker))(?:\[[^\[\]]{1,200}\](?!:)|^\([^()]{1,200}\)$|\([A-Z ]{4,99}\)(?!:)|^[♪♫ ]++$)")
 _LONGEST_WORD_S = 1.0
 
 
@@ -37,10 +37,10 @@ def read_subtitles(path: str) -> list[Track] | None:
             unnamed, *voiced = _VOICE.split(line)
             for name, said in [(None, unnamed), *zip(voiced[::2], voiced[1::2], strict=True)]:
                 if plain := _NEW_VOICE.sub("", html.unescape(_TAG.sub("", said)).strip()):
+                    plain = re.sub("[♪♫]", "", _SOUND.sub(" [noise] ", plain)).strip()
                     items.append(Item(plain, start_s, end_s, name and html.unescape(name).strip()))
-    items = [item._replace(text=_SOUND.sub(" [noise] ", item.text).strip()) for item in name_speakers(items)]
-    items = [item._replace(text=re.sub("[♪♫]", "", item.text)) for item in items]
-    if not items:
+    items = name_speakers(items)
+    if all(item.text == "[noise]" for item in items):
         return None
     if are_phrases([item.text for item in items]) or median(b - a for _, a, b, *_ in items) > _LONGEST_WORD_S:
         return phrase_tracks(items)
