@@ -18,7 +18,7 @@ from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.scan import File, fold, split_name
 from prosodykit.errors import ProsodyError
 
-# For each recording's number, the first manifest that names it, and the entries of all that do.
+# For each recording's number, the first manifest that says something of it, and the entries of all that do.
 _Said = dict[int, tuple[str, list[Entry]]]
 
 
@@ -98,7 +98,8 @@ def _add_manifest(gathered: Gathered, file: File, entries: list[Entry], said: _S
         else:
             lost.setdefault(entry.obstacle, {})[entry.audio] = None
             continue
-        said.setdefault(number, (file.path, []))[1].append(entry)
+        if entry.cells:
+            said.setdefault(number, (file.path, []))[1].append(entry)
         if wanted:
             gathered.wanted.add(number)
         if entry.recording_id:

@@ -123,6 +123,13 @@ def test_nemo_manifest_from_another_machine(tmp_path, name):
     assert "not found, or fits several files: 1 (/mnt/gone/z.wav)" in warned and "disagree" not in warned
 
 
+def test_a_nemo_record_with_no_offset_starts_its_file(tmp_path):
+    write_audio(tmp_path / "a.wav", np.r_[voice(WORDS, 120), voice(WORDS, 240)])
+    first = {"audio_filepath": "a.wav", "duration": 1.6, "text": GERMAN}
+    write(tmp_path / "m.json", json_lines([first, first | {"offset": 1.6, "text": DUTCH}]))
+    assert pitch_by(extract(tmp_path)[0], "text") == {GERMAN: 120, DUTCH: 240}
+
+
 def test_a_missing_clip_does_not_take_its_namesake(tmp_path):
     write_audio(tmp_path / "ann/1.wav")
     records = [{"audio_filepath": f"/gone/{who}/1.wav", "text": text} for who, text in (("bo", DUTCH), ("ann", GERMAN))]

@@ -23,7 +23,7 @@ import soundfile
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.exports import content_digest
 from prosodykit.corpus.formats.manifests import Entry
-from prosodykit.corpus.formats.sheets import Sheet, cell_text, find_column, frame_columns
+from prosodykit.corpus.formats.sheets import Sheet, cell_text, find_column, frame_columns, parquet_schema
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.files import unwritable
 
@@ -53,11 +53,7 @@ def store_in(folder: Callable[[], Path]) -> Store:
 
 
 def is_audio_shard(path: str) -> bool:
-    try:
-        with Path(path).open("rb") as file:
-            schema = pq.read_schema(file)
-    except (OSError, ValueError):
-        return False
+    schema = parquet_schema(path)
     kinds = {name: feature.get("_type") for name, feature in _features(schema).items()}
     return any(
         pa.types.is_struct(field.type)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from math import nan
+from math import isnan, nan
 from pathlib import Path
 from typing import Any
 
 from prosodykit.corpus.formats.lists import read_pairs, read_speaker_list
 from prosodykit.corpus.formats.sheets import cell_text, json_records
+from prosodykit.corpus.limits import MAX_TIME_S
 from prosodykit.corpus.recording import Labels
 from prosodykit.errors import ProsodyError
 
@@ -114,17 +115,26 @@ def _text(value: Any) -> str:
     return value
 
 
-def read_nemo(path: str) -> Iterator[Entry]:
-    """A record with no `offset` is about its whole file."""
+def _seconds(value: Any) -> float:
+    if not abs(time_s := float(value)) < MAX_TIME_S:
+        raise ValueError(f"{value} is no time")
+    return time_s
+
+
+def read_nemo(path: str) -> list[Entry]:
+    """A record with no `offset` is about its whole file, or its start if other records are about the rest."""
 
     def read(record: dict[str, Any]) -> Iterator[Entry]:
         audio = _text(record.get("audio_filename") or record["audio_filepath"])
         cells = _cells(record, "audio_filename", "offset", "duration")
-        start_s = nan if record.get("offset") is None else float(record["offset"])
+        start_s = nan if record.get("offset") is None else _seconds(record["offset"])
         # A duration of 0 means the rest of the file.
-        yield Entry(audio, cells, start_s, start_s + float(record.get("duration") or nan))
+        length_s = _seconds(record.get("duration") or 0) or nan
+        yield Entry(audio, cells, start_s, length_s if isnan(start_s) else start_s + length_s)
 
-    return _records(path, "NeMo", read)
+    entries = list(_records(path, "NeMo", read))
+    cut = {entry.audio for entry in entries if not isnan(entry.start_s)}
+    return [replace(one, start_s=0.0) if one.audio in cut and isnan(one.start_s) else one for one in entries]
 
 
 def read_lhotse(path: str) -> Iterator[Entry]:
@@ -140,7 +150,7 @@ def read_lhotse(path: str) -> Iterator[Entry]:
             yield _supervision(record, recordings.get(record["recording_id"]), 0.0)
         elif record["type"] in ("MonoCut", "MultiCut", "Cut"):
             for supervision in record["supervisions"]:
-                yield _supervision(supervision, record.get("recording"), float(record["start"]))
+                yield _supervision(supervision, record.get("recording"), _seconds(record["start"]))
         else:
             yield Entry(_text(record["id"]), obstacle="is a mix or padding that only lhotse can make")
 
@@ -164,10 +174,10 @@ def _lhotse_source(recording: dict[str, Any], channels: list[int]) -> Entry:
 def _supervision(record: dict[str, Any], recording: dict[str, Any] | None, origin_s: float) -> Entry:
     """Inside a cut, the start counts from the cut's, which is `origin_s`."""
     channels = record.get("channel", 0)
-    channels = channels if isinstance(channels, list) else [channels]
+    channels = list(map(int, channels if isinstance(channels, list) else [channels]))
     source = _lhotse_source(recording, channels) if recording else Entry(_text(record["recording_id"]))
-    start_s = origin_s + float(record["start"])
-    end_s = start_s + float(record["duration"])
+    start_s = origin_s + _seconds(record["start"])
+    end_s = start_s + _seconds(record["duration"])
     cells = _cells((record.get("custom") or {}) | record, "id", "recording_id", "start", "duration", "channel")
     items = (record.get("alignment") or {}).get("word") or ()
     rows = (list(item.values()) if isinstance(item, dict) else item for item in items)

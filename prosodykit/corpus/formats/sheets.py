@@ -66,13 +66,18 @@ def read_sheet(path: str, *, top_only: bool = False) -> Sheet:
         raise ProsodyError(f"{path} is not a readable {suffix[1:]} file ({cause}). Save it again.") from error
 
 
-def is_word_table(path: str) -> bool:
-    """Whether `path` is a table that prosodykit wrote."""
+def parquet_schema(path: str) -> pa.Schema:
+    """An empty schema for a file that is not Parquet."""
     try:
         with Path(path).open("rb") as file:
-            schema = pq.read_schema(file)
+            return pq.read_schema(file)
     except (OSError, ValueError):
-        return False
+        return pa.schema([])
+
+
+def is_word_table(path: str) -> bool:
+    """Whether `path` is a table that prosodykit wrote."""
+    schema = parquet_schema(path)
     return table.metadata({}).keys() <= (schema.metadata or {}).keys() or set(table.SCHEMA.names) <= set(schema.names)
 
 
