@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from prosodykit.errors import ProsodyError
-from prosodykit.files import check_writable, hidden_beside, make_folder, unwritable
+from prosodykit.files import check_writable, hidden_beside, keep_permissions, make_folder, unwritable
 
-MODEL_FORMAT_VERSION = 1
+MODEL_FORMAT_VERSION = 2
 
 # What we wrote, so that a later run can tell it from a user's own files.
 _CONTENTS = "prosodykit_files.json"
@@ -58,10 +58,13 @@ def model_folder(folder: Path, marker: str) -> Iterator[Path]:
     draft, earlier = (hidden_beside(folder, f"{os.urandom(6).hex()}.{kind}") for kind in ("tmp", "old"))
     try:
         draft.mkdir()
+        keep_permissions(folder, draft, adding=0o700)
         yield draft
         (draft / _CONTENTS).write_text(json.dumps(sorted(_files(draft))), "utf-8")
         check_model_folder(folder, marker)
         if folder.exists():
+            for name in (*_files(draft), "."):
+                keep_permissions(folder / name, draft / name)
             folder.rename(earlier)
         draft.rename(folder)
         shutil.rmtree(earlier, ignore_errors=True)
