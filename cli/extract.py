@@ -73,8 +73,9 @@ def _channels(_context: click.Context, _option: click.Parameter, values: tuple[s
 def extract(corpus: Path, out: Path, jobs: int | None, scheduler: str | None, strict: bool, **options: Any) -> None:
     """Write a table with one row for each word of CORPUS, a folder or one file, to OUT: .parquet, .csv or .tsv.
 
-    It reads audio with TextGrids, ELAN, Whisper JSON, CTM, HTK or TIMIT labels, or CoNLL-U; audio with transcripts,
-    which it aligns; audio alone; or a table of timed words. The exit status is 3 if some recordings were skipped.
+    It reads audio with TextGrids, ELAN, recognisers' JSON, CTM, HTK or TIMIT labels, or CoNLL-U; audio with
+    transcripts, subtitles, CHAT or a Kaldi, NeMo or lhotse manifest, which it aligns; audio alone; a Hugging Face
+    Parquet shard; or a table of timed words. The exit status is 3 if some recordings were skipped.
     A run that was cut off resumes when the command is given again.
 
     \b

@@ -151,10 +151,11 @@ def test_a_dataset(dataset):
 
 
 @pytest.mark.parametrize("given", ["", "data/train-0.parquet"])
-def test_the_command_reads_a_shard(tmp_path, dataset, given):
+@pytest.mark.parametrize("jobs", ["-j1", "-j2"])
+def test_the_command_reads_a_shard(tmp_path, dataset, given, jobs):
     dataset.to_parquet(tmp_path / "hub/data/train-0.parquet")
     write(tmp_path / ".out.parquet.audio/left-by-a-killed-run.wav", b"")
-    result = CliRunner().invoke(main, ["extract", str(tmp_path / "hub" / given), str(tmp_path / "out.parquet"), "-j1"])
+    result = CliRunner().invoke(main, ["extract", str(tmp_path / "hub" / given), str(tmp_path / "out.parquet"), jobs])
     assert result.exit_code == 0 and "audio_path is null for 3 recordings" in result.output
     assert pitch_by(pq.read_table(tmp_path / "out.parquet").to_pydict(), "mood") == {"sad": 120, None: 180, "glad": 240}
     assert not list(tmp_path.glob(".*"))
