@@ -191,7 +191,7 @@ def _tier(lineage: list[Element], annotations: list[_Annotation]) -> Tier:
         [one.text for one in annotations],
         participant=next(filter(None, (one.get("PARTICIPANT", "").strip() for one in lineage)), None),
         root=lineage[-1].attrib["TIER_ID"],
-        parents=[one and parents[one] for one in phrases] if parents else None,
+        parents=[parents[one] if one else None for one in phrases] if parents else None,
         bounds_s=[one.bounds_s for one in annotations] if any(shared) else None,
     )
 

@@ -5,7 +5,7 @@ Segments are where a recogniser's windows fell, not sentences, so they do not be
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from math import nan
 from typing import Any
@@ -172,7 +172,7 @@ def _find(node: Any, path: str, holders: tuple[dict, ...] = ()) -> Iterator[tupl
             yield from _find(item, rest, holders)
 
 
-def _first(node: dict[str, Any], paths: str) -> Any:
+def _first(node: Mapping[str, Any], paths: str) -> Any:
     for path in paths.split():
         if (value := next(_find(node, path), (None,))[0] if "." in path else node.get(path)) is not None:
             return value
