@@ -216,6 +216,11 @@ def test_openais_text_shows_which_of_its_words_are_pieces(tmp_path):
     assert (table["word"], table["punctuation"]) == (["Pay", "12,500", "now"], ["", ",", "."])
 
 
+def test_half_a_character_is_refused(tmp_path):
+    with pytest.raises(ProsodyError, match="surrogates not allowed"):
+        read(tmp_path, "a.json", [{"word": "hi\ud800", "start": 0, "end": 1}])
+
+
 def test_a_hesitation_is_not_a_pause(tmp_path):
     words = [{"text": text, "start": n, "end": n + 1} for n, text in enumerate(["so", "[*]", "no"])]
     table, _ = extract(write(tmp_path / "a.json", json.dumps({"segments": [{"words": words}]})))

@@ -203,6 +203,8 @@ def _tracks(entries: list[_Entry], layout: _Layout, transcript: str, audio: str 
     if len({str(entry.get("recording")) for entry in entries}) > 1:
         raise ValueError("it covers several recordings, which needs a CSV, JSON Lines or Parquet table")
     items = [item for item in _items(entries, layout) if not _CONTROL_TOKEN.fullmatch(item.text)]
+    # JSON can spell half of a character, which no table can hold.
+    "".join([transcript, *(item.text + (item.speaker or "") for item in items)]).encode()
     if len({item.channel for item in items}) == 1:
         items = [item._replace(channel=None) for item in items]
     if layout.words == "segments.*" or are_phrases([item.text for item in items]):
