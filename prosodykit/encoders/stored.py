@@ -19,7 +19,7 @@ def stored_array(path: Path, shape: tuple[int, ...], fill: Callable[[WriteRows],
     The draft is written and not mapped: on a full disk a write raises an error, and a mapping kills the process.
     """
     if not path.exists():
-        with atomic(path) as draft, draft.open("wb") as file:
+        with atomic(path, through_link=False) as draft, draft.open("wb") as file:
             np.lib.format.write_array_header_1_0(file, {"descr": "<f2", "fortran_order": False, "shape": shape})
             start, row_bytes, turn = file.tell(), 2 * int(np.prod(shape[1:])), threading.Lock()
 

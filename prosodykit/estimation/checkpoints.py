@@ -28,7 +28,7 @@ class Checkpoint:
         named = {f"tensor/{index}": tensor.detach() for index, tensor in enumerate(tensors)}
         for index, state in optimiser.state_dict()["state"].items():
             named |= {f"optimiser/{index}/{name}": value for name, value in state.items()}
-        with atomic(self._path) as draft:
+        with atomic(self._path, through_link=False) as draft:
             try:
                 save_file({name: t.contiguous() for name, t in named.items()}, draft, {"marks": json.dumps(marks)})
             except SafetensorError as error:

@@ -119,7 +119,7 @@ def _store(path: Path, outcome: Outcome) -> None:
     (arrays / "weights").update(outcome.weights)
     for name, decided in (("dev", outcome.dev), ("test", outcome.test)):
         (arrays / name).update({field: np.asarray(values) for field, values in decided._asdict().items()})
-    with atomic(path) as draft:
+    with atomic(path, through_link=False) as draft:
         arrays.save(draft)
 
 
