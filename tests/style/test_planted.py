@@ -68,7 +68,10 @@ def test_shuffled_texts_give_an_interval_that_covers_zero():
 
 def test_length_alone_gives_no_lift_over_the_length_arm():
     result = run(planted_table(800, "length"))
-    assert all(score.over_length.low < 0 for score in result.results if score.over_length)
+    gains = [score.over_length for score in result.results if score.over_length]
+    # Three arms are tested, so each gets a third of the 5%.
+    assert min(gain.p for gain in gains) > 0.05 / 3
+    assert max(abs(gain.value) for gain in gains) < 0.02
     assert result.partitions[0].erased_share > 0.25
     assert "does not detectably" in result.summary
 
