@@ -87,7 +87,7 @@ class Evidence:
         likenesses = text.likenesses() if text and text.matches_rows else []
         if self.given:
             cells = self.given.cells(training)
-            likenesses = [*(crossed(cells, likeness) for likeness in likenesses), cells]
+            likenesses = [both for word in likenesses for both in (crossed(cells[0], word), word)] + cells
         donors = control_donors(self.offsets, training, likenesses, rng)
         return {False: real, True: replace(real, values=real.values[donors])}
 

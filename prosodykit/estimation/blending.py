@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize, sparse, stats
 
 from prosodykit.estimation.grouping import LEANS_ON_GROUP, agreement
 from prosodykit.estimation.logistic import loss_and_residuals
@@ -15,6 +15,8 @@ _MAX_WEIGHT = 2.5
 # The one-sided p-value above which a gain is not believed at all. A false rule costs little where the label varies
 # within groups, and much where a few groups stand for all their items.
 _CHANCE, _CHANCE_FOR_GROUP_LABELS = 0.2, 0.05
+# A false rule that recognises a tested speaker does not cost but gains, and no interval shows that it was luck.
+_CHANCE_FOR_KNOWN_VOICES = 0.001
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,8 @@ class Panel:
     """The development items that judge a blend: their classes, groups, scripts, and log prior [classes, items].
 
     With their `speakers`, a gain is believed only if it also holds within speakers. Standardising leaves traces of a
-    voice, and where speakers differ in their mix of classes those would pass for a cue.
+    voice, and where speakers differ in their mix of classes those would pass for a cue. `known_voices` has
+    the test items' speakers, if training has heard them and their mixes differ.
     """
 
     classes: np.ndarray
@@ -30,10 +33,34 @@ class Panel:
     scripts: np.ndarray
     prior: np.ndarray
     speakers: np.ndarray | None = None
+    known_voices: np.ndarray | None = None
 
     def head(self, count: int) -> "Panel":
         speakers = None if self.speakers is None else self.speakers[:count]
-        return Panel(self.classes[:count], self.groups[:count], self.scripts[:count], self.prior[:, :count], speakers)
+        items = self.classes[:count], self.groups[:count], self.scripts[:count]
+        return Panel(*items, self.prior[:, :count], speakers, self.known_voices)
+
+
+def without_voices(opinion: Opinion, panel: Panel) -> Opinion:
+    """The opinion less what it holds of each development speaker, beyond what that speaker's classes account for.
+
+    A model can recognise a voice that it has trained on.
+    """
+    if panel.speakers is None or (tested := panel.known_voices) is None:
+        return opinion
+    heard, speakers = np.unique(panel.speakers, return_inverse=True)
+    # One term for each speaker and one for each class, so that a class's effect is measured within speakers.
+    items, columns = np.tile(np.arange(len(speakers)), 2), np.r_[speakers, len(heard) + panel.classes]
+    terms = sparse.csr_array((np.ones(len(items)), (items, columns)))
+    inverse = np.linalg.pinv((terms.T @ terms).toarray(), rcond=1e-10, hermitian=True)
+    fitted = inverse @ (terms.T @ opinion.dev.T)
+    from_mean = np.eye(len(heard), len(inverse)) - np.bincount(speakers, minlength=len(inverse)) / len(speakers)
+    voices = (from_mean @ fitted).T
+    # A term within two errors of 0 is left in: taking away noise would itself mark the speaker.
+    errors = np.outer((opinion.dev.T - terms @ fitted).var(0), (from_mean @ inverse * from_mean).sum(1))
+    voices *= np.maximum(1 - 4 * errors / (voices**2 + 1e-12), 0) * voices_are_nuisance(speakers, panel.classes)
+    own = voices[:, np.searchsorted(heard, tested).clip(max=len(heard) - 1)] * np.isin(tested, heard)
+    return Opinion(opinion.dev - voices[:, speakers], opinion.test - own, opinion.weights)
 
 
 def improve(current: Opinion, newcomers: Sequence[Opinion], panel: Panel, *, always: bool = False) -> Opinion:
@@ -42,7 +69,7 @@ def improve(current: Opinion, newcomers: Sequence[Opinion], panel: Panel, *, alw
     Where they do not, it stays as it is. That keeps a useless channel from costing anything, and a few speakers
     who happen to share a label from teaching a rule. With `always`, it moves all the way.
     """
-    opinions = [current, *newcomers]
+    opinions = [current, *(without_voices(newcomer, panel) for newcomer in newcomers)]
     dev, test = np.stack([o.dev for o in opinions]), np.stack([o.test for o in opinions])
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -73,7 +100,8 @@ def _trust(change: np.ndarray, residuals: np.ndarray, panel: Panel) -> float:
         speakers = np.unique(panel.speakers, return_inverse=True)[1]
         own = np.stack([np.bincount(speakers, row) for row in residuals]) / np.bincount(speakers)
         within = residuals - voices_are_nuisance(speakers, panel.classes) * own[:, speakers]
-        found.append(_beyond_chance(-(change * within).sum(0), panel.groups, chance(speakers)))
+        level = chance(speakers) if panel.known_voices is None else _CHANCE_FOR_KNOWN_VOICES
+        found.append(_beyond_chance(-(change * within).sum(0), panel.groups, level))
     return min(found)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -84,10 +85,14 @@ class Given:
         tables = [(each.codes, each.columns(training, learned / "given" / each.name)) for each in everything]
         return lambda rows: np.hstack([table[codes[rows]] for codes, table in tables])
 
-    def cells(self, training: np.ndarray) -> np.ndarray:
-        """For each word, a number that it shares with the words whose covariates are alike."""
-        nearest = [each.levels(training, Learned()).argmax(1)[each.codes] for each in self.covariates]
-        return reduce(crossed, nearest, np.zeros(len(training), dtype=np.int64))
+    def nearest(self, training: np.ndarray) -> list[np.ndarray]:
+        """For each covariate, classes first: each word's nearest level."""
+        covariates = sorted(self.covariates, key=lambda each: each.is_number)
+        return [each.levels(training, Learned()).argmax(1)[each.codes] for each in covariates]
+
+    def cells(self, training: np.ndarray) -> list[np.ndarray]:
+        """Ever looser ways for two words to be alike: in all their covariates, then in all but the last, and so on."""
+        return list(accumulate(self.nearest(training), crossed))[::-1]
 
 
 def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:

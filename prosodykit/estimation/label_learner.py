@@ -18,6 +18,7 @@ from prosodykit.encoders.layers import Dropout
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.arms import PAIRS, Batcher, Evidence, Scores
 from prosodykit.estimation.blending import Panel, improve
+from prosodykit.estimation.confounds import tie
 from prosodykit.estimation.folds import Design, Fold
 from prosodykit.estimation.grouping import agreement
 from prosodykit.estimation.label_targets import Labels
@@ -71,8 +72,7 @@ class LabelLearner:
         panel = Panel(
             classes[trial.dev], self.design.groups[trial.dev], self.design.scripts[trial.dev], np.hstack(priors)
         )
-        speakers = self.evidence.speakers if self.evidence.voices_only else None
-        by_voice = panel if speakers is None else replace(panel, speakers=speakers[self.labels.utterances[trial.dev]])
+        by_voice = self._with_speakers(panel, trial)
         prior, truth = log_prior(classes[fold.train], count), classes[fold.test]
         silent = Opinion(np.zeros((count, len(trial.dev))), np.zeros((count, len(truth))), {})
         start = improve(silent, offered[GIVEN], panel, always=True) if GIVEN in offered else silent
@@ -82,8 +82,8 @@ class LabelLearner:
                 return opinion
             # A network has seen all but the first development set, so only that one may judge it.
             judged = newcomers[0].dev.shape[1]
-            judges = panel if set(stage) <= SOUNDLESS else by_voice
-            return improve(replace(opinion, dev=opinion.dev[:, :judged]), newcomers, judges.head(judged))
+            judges = (panel if set(stage) <= SOUNDLESS else by_voice).head(judged)
+            return improve(replace(opinion, dev=opinion.dev[:, :judged]), newcomers, judges)
 
         def scores(opinion: Opinion) -> Scores:
             model = Learned(dict(learned))
@@ -103,6 +103,14 @@ class LabelLearner:
                     arms[f"{FROZEN} {arm}"] = scores(opinion)
                     arms[f"{TUNED} {arm}"] = scores(take_in(start, [tuned(context)]))
         return arms
+
+    def _with_speakers(self, panel: Panel, trial: Trial) -> Panel:
+        """The panel that judges prosody and audio."""
+        if self.evidence.speakers is None or not self.evidence.voices_only:
+            return panel
+        dev, tested = (self.evidence.speakers[self.labels.utterances[items]] for items in (trial.dev, trial.test))
+        could_leak = np.isin(tested, dev).any() and tie(np.eye(trial.count)[panel.classes], dev).matters
+        return replace(panel, speakers=dev, known_voices=tested if could_leak else None)
 
     def trial(self, fold: Fold) -> Trial:
         return Trial.of(fold, self.labels.classes, len(self.labels.names))

@@ -75,14 +75,14 @@ def check_classes(labels: Labels, target: str) -> None:
         )
 
 
-def lone_classes(labels: Labels, groups: np.ndarray) -> np.ndarray:
-    """Which classes occur in only one of the items' `groups`."""
-    return np.bincount(np.unique(np.stack([labels.classes, groups]), axis=1)[0]) == 1
+def groups_of_classes(labels: Labels, groups: np.ndarray) -> np.ndarray:
+    """In how many of the items' `groups` each class occurs."""
+    return np.bincount(np.unique(np.stack([labels.classes, groups]), axis=1)[0])
 
 
 def without_lone_classes(labels: Labels, groups: np.ndarray, group_name: str, ledger: Ledger) -> Labels:
     """A class that one group holds is never in training when it is tested. A rare one goes; any other is an error."""
-    lone = lone_classes(labels, groups[labels.utterances])
+    lone = groups_of_classes(labels, groups[labels.utterances]) == 1
     dropped = lone[labels.classes]
     shown = ", ".join(f"'{labels.names[i]}'" for i in np.flatnonzero(lone)[:10])
     if dropped.mean() > MAX_LONE_SHARE or (lone.any() and (~lone).sum() < 2):

@@ -195,7 +195,7 @@ def _labelled(
         labels = label_targets.balanced(labels, options.seed, ledger)
         _check_enough(len(labels.classes), f"{labels.noun} after balancing")
     given, everything = read_given(words, channels.given, Learned()), np.ones(words.offsets[-1], dtype=bool)
-    cells = given.cells(everything) if given else np.zeros(len(everything), dtype=np.int64)
+    known = given.nearest(everything) if given else []
     grouping = choose_groups(words, options.group)
     if chooses:
         grouping = groups_for_label(
@@ -203,15 +203,12 @@ def _labelled(
             labels,
             target,
             grouping,
-            known=cells[labels.first_rows(words.offsets)],
+            known=known,
             columns=options.sitting_columns(words.table.schema),
             standardised=options.normalise != "none",
         )
     labels = label_targets.without_lone_classes(labels, grouping.codes, grouping.column, ledger)
-    known = cells[labels.first_rows(words.offsets)]
-    scripts = label_scripts(
-        words, labels, known, target, has_split=bool(options.split), may_refuse=chooses, ledger=ledger
-    )
+    scripts = label_scripts(words, labels, known, target, may_refuse=chooses, ledger=ledger)
     return words, labels, grouping, Design(grouping.codes[labels.utterances], labels.classes, scripts, True)
 
 

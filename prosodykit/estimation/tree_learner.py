@@ -104,7 +104,7 @@ def unconditioned(given_length: Scores, evidence: Evidence, fold: Fold) -> Score
         return Scores(given_length.losses, None)
     common, losses = lengths[fold.train], length_losses(lengths[fold.train], lengths[fold.test])
     if given:
-        cells = given.cells(evidence.rows_of(fold.train))[evidence.offsets[:-1]]
+        cells = given.cells(evidence.rows_of(fold.train))[0][evidence.offsets[:-1]]
         for cell in np.unique(cells[fold.test]):
             own, tested = common[cells[fold.train] == cell], cells[fold.test] == cell
             if len(own) < MIN_TRAINING_ITEMS:

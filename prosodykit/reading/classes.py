@@ -59,7 +59,8 @@ def by_utterance(codes: np.ndarray, words: Words) -> tuple[np.ndarray, bool]:
 def class_column(column: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
     """Each row's class or -1, and the classes' names in the order of their values."""
     codes, values = number(column)
-    spelled = [str(value) for value in _one_spelling(values, [])]
+    # pandas turns a date into its midnight.
+    spelled = [str(value).removesuffix(" 00:00:00") for value in _one_spelling(values, [])]
     index = {name: code for code, name in enumerate(dict.fromkeys(spelled))}
     return np.array([*map(index.get, spelled), -1])[codes], list(index)
 

@@ -113,7 +113,14 @@ def _numbers(column: pa.ChunkedArray, name: str) -> np.ndarray:
 
 
 def _takeable(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Polars hands over string views, which Arrow's kernels do not all take."""
+    """Polars hands over string views, and pandas intervals, periods and half floats. Arrow's kernels take few."""
+    values = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if isinstance(values, pa.BaseExtensionType) and values.extension_name.startswith("pandas."):
+        return pa.chunked_array(
+            [pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())]
+        )
+    if pa.types.is_float16(column.type):
+        return column.cast(pa.float32())
     if pa.types.is_string_view(column.type):
         return column.cast(pa.large_string())
     if pa.types.is_large_list(column.type) and pa.types.is_string_view(column.type.value_type):

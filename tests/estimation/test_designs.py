@@ -1,6 +1,7 @@
 """The quick part of benchmarks/designs.py: a sitting, a sentence or a voice must not pass for prosody."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -10,7 +11,9 @@ import prosodykit
 from benchmarks.designs import LABELLER, PROSODIC, cued, labelled, prosody_alone, runs_of
 from benchmarks.planted import WORDS, direct, mixed
 from prosodykit import ProsodyError
+from prosodykit.estimation.blending import Panel, without_voices
 from prosodykit.estimation.confounds import tie
+from prosodykit.estimation.members import Opinion
 from prosodykit.reading.normalisation import voice_share
 
 CLIP = pl.col("utterance").cast(int)
@@ -59,13 +62,46 @@ def test_too_few_sittings_are_refused_and_a_group_overrides(sittings):
     assert alone(halves, group="utterance").information["Y;P|N"].low > 0.2
 
 
+def test_sittings_are_found_past_idle_covariates_unnamed_speakers_and_odd_columns(sittings):
+    rng = np.random.default_rng(0)
+    noise = {name: pl.lit(pl.Series(rng.normal(size=600))).gather(CLIP) for name in "abcd"}
+    assert alone(sittings.with_columns(**noise), given="a,b,c,d").groups == 8
+    assert alone(sittings.drop("speaker")).groups == 8
+    frame = sittings.with_columns(**noise).to_pandas()
+    assert alone(frame.assign(a=pd.cut(frame["a"], 3), b=frame["b"].astype("float16")), given="a").groups == 8
+
+
+def test_counterbalanced_sessions_are_each_speakers_own(sittings):
+    table = sittings.with_columns(speaker=(SITTING // 6).cast(str), session=SITTING % 6, recording=SCATTERED)
+    result = alone(table.with_columns(y=(SITTING + SITTING // 6) % 2))
+    assert ("no session of a speaker on both sides" in result.folds, result.groups) == (True, 12)
+
+
+def test_a_class_in_two_sittings_is_too_few(sittings):
+    with pytest.raises(ProsodyError, match="each class in about three"):
+        alone(sittings.with_columns(y=SITTING % 6))
+
+
+def test_an_opinion_loses_what_it_holds_of_a_known_voice_and_keeps_the_cue():
+    rng = np.random.default_rng(0)
+    speakers = np.arange(4000) % 2
+    classes = speakers ^ (rng.random(4000) < 0.1)
+    cue = np.stack([-1.0 * classes, 1.0 * classes]) + rng.normal(0, 0.1, (2, 4000))
+    heard = cue + np.outer([-2, 2], speakers - 0.5)
+    panel = Panel(classes, speakers, 0 * speakers - 1, 0 * cue, speakers, np.array([0, 1, 7]))
+    found = without_voices(Opinion(heard, heard[:, :3], {}), panel)
+    np.testing.assert_allclose(found.dev, cue, atol=0.02)
+    np.testing.assert_allclose(found.test, np.column_stack([cue[:, :2], heard[:, 2]]), atol=0.02)
+
+
 def test_short_runs_are_not_cut_apart_clip_by_clip(sittings):
     assert alone(labelled(sittings, runs_of(3), 0)).groups <= 40
 
 
 def test_mixed_clips_stay_their_own_groups_and_a_twin_of_the_label_is_no_sitting():
     table = pl.from_arrow(direct(600, 0, speakers=1).table)
-    result = alone(table.with_columns(code=pl.col("y") + (CLIP % 3).cast(str), chapter=SITTING))
+    rating = 5 * (pl.col("y") == "yes") + CLIP * 7919 % 601 % 5
+    result = alone(table.with_columns(code=pl.col("y") + (CLIP % 3).cast(str), rating=rating, chapter=SITTING))
     assert result.groups == 600
     assert result.information["Y;P|N"].value == pytest.approx(0.486, abs=0.06)
 
@@ -106,9 +142,12 @@ def test_sentences_that_the_label_goes_with_are_kept_apart_and_all_tested(length
     assert result.information["Y;P|N"].low < 0
 
 
-def test_so_they_are_in_a_given_split():
+@pytest.mark.parametrize("length", [3, 6])
+def test_so_they_are_in_a_given_split_and_among_fillers(length):
+    filler = pl.when(pl.col("utterance") >= 300).then(pl.col("utterance").cast(str)).otherwise("word")
+    assert "kept out of training" in alone(scripted(10, length).with_columns(word=filler), folds=3).folds
     part = pl.when(pl.col("speaker") < "3").then(pl.lit("test")).otherwise(pl.lit("train"))
-    result = alone(scripted(10, 6).with_columns(part=part), split="part")
+    result = alone(scripted(10, length).with_columns(part=part), split="part")
     assert (result.items, result.information["Y;P|N"].low < 0) == (180, True)
 
 

@@ -99,7 +99,9 @@ def test_folds_and_trials_give_the_same_losses_on_a_cluster(t5, tmp_path, monkey
 
 
 def test_fine_tuned_gpt2_reads_a_planted_label_and_is_saved_with_lora_merged(tmp_path):
-    table = word_table(120, 0, longest=2)
+    # A first word of its own keeps each utterance from being one of a few stimuli.
+    own = pl.when(position=0).then(pl.col("utterance").str.slice(1)).otherwise("word")
+    table = word_table(120, 0, longest=2).with_columns(word=own)
     options = {"text_model": DISTILGPT2, "split": "split", "steps": 20, "learning_rate": 3e-3, "save_model": tmp_path}
     result = prosodykit.estimate(table, feature="pause", target="praise", lora=True, **options)
     assert [part.information["Y;T"].value for part in result.each_model.values()] == pytest.approx([1, 1], abs=0.2)

@@ -64,7 +64,7 @@ def fit_t5(
             if arm == "Y|N":
                 examples = examples.having(bins=[np.zeros_like(bins) for bins in examples.columns["bins"]])
             if evidence.given and arm != "Y":
-                processor, examples = _knowing(processor, examples, evidence.given.cells(evidence.rows_of(fit)))
+                processor, examples = _knowing(processor, examples, evidence.given.cells(evidence.rows_of(fit))[0])
             parts = [examples.take(items) for items in (fit, dev, fold.test)]
             job = make_job(
                 f"{arm}, fold {index}", partial(_build, processor, options.model), repr((origin, names)), parts, seed
