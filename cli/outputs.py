@@ -54,6 +54,10 @@ def check_outputs(table: Path, *paths: Path | None, figures: Path | None = None,
     if figures:
         make_folder(figures)
         check_writable(figures / "figure.svg")
+        for path in figures.iterdir():
+            target = Path(os.path.realpath(path))
+            if path.suffix in (".svg", ".pdf", ".png") and target.exists() and target.suffix != path.suffix:
+                raise UsageError(f"{path} is a link to {target}, which a figure could overwrite. Delete the link.")
 
 
 def save_result(result: Any, json_path: Path | None, report: Path | None, figures: Path | None) -> None:

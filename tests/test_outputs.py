@@ -4,11 +4,12 @@ import io
 import os
 import stat
 import sys
+from contextlib import nullcontext
 
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
-from corpora import write, write_clip
+from corpora import extract, write, write_audio, write_clip
 
 from prosodykit import ProsodyError
 from prosodykit.cache import cached_bytes
@@ -16,6 +17,7 @@ from prosodykit.files import atomic, check_writable, write_json
 from prosodykit.folders import model_folder
 from prosodykit.report.tables import Grid, print_blocks
 from prosodykit_cli.main import main
+from prosodykit_cli.outputs import check_outputs
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
 
@@ -75,6 +77,48 @@ def test_a_link_in_the_cache_is_not_followed(tmp_path):
     (tmp_path / "entry").symlink_to(thesis := write(tmp_path / "thesis.txt", "years of work"))
     assert cached_bytes(tmp_path / "entry", lambda: b"made") == b"made"
     assert thesis.read_text() == "years of work"
+
+
+@posix
+@pytest.mark.parametrize(
+    ("option", "suffix"), [("frames", ".parquet"), ("feature_textgrids", ".TextGrid"), ("save_textgrids", ".TextGrid")]
+)
+@pytest.mark.parametrize("target", ["a.wav", "b.TextGrid"])
+def test_a_link_in_a_folder_of_outputs_never_costs_an_input(tmp_path, option, suffix, target):
+    corpus, folder = tmp_path / "corpus", tmp_path / "made"
+    write_clip(corpus / "a"), write_clip(corpus / "b")
+    extract(corpus, **{option: folder})
+    (link := folder / f"a{suffix}").unlink(missing_ok=True)
+    link.symlink_to(corpus / target)
+    before = (corpus / target).read_bytes()
+    with nullcontext() if option == "save_textgrids" else pytest.raises(ProsodyError, match="one of the inputs"):
+        extract(corpus, **{option: folder})
+    assert (corpus / target).read_bytes() == before
+
+
+@posix
+def test_neither_the_table_nor_its_problems_replace_audio_that_a_manifest_names(tmp_path):
+    write_audio(audio := tmp_path / "elsewhere/a.wav")
+    write(tmp_path / "data/wav.scp", f"a {audio}\nb gone.wav\n")
+    before = audio.read_bytes()
+    for name in ("linked.parquet", "out.problems.txt"):
+        (tmp_path / name).symlink_to(audio)
+    with pytest.raises(ProsodyError, match="one of the inputs"):
+        extract(tmp_path / "data", tmp_path / "linked.parquet")
+    assert "gone.wav" in extract(tmp_path / "data", tmp_path / "out.parquet")[1] and audio.read_bytes() == before
+
+
+@posix
+def test_a_figure_that_is_a_link_to_the_table_is_refused(tmp_path):
+    (tmp_path / "venn.svg").symlink_to(table := write(tmp_path / "words.parquet", "rows"))
+    with pytest.raises(ProsodyError, match=r"venn\.svg is a link"):
+        check_outputs(table, figures=tmp_path)
+
+
+def test_another_hard_link_keeps_the_earlier_content(tmp_path):
+    (tmp_path / "backup.json").hardlink_to(write(tmp_path / "a.json", "1"))
+    write_json(tmp_path / "a.json", 2)
+    assert [(tmp_path / name).read_text() for name in ("a.json", "backup.json")] == ["2", "1"]
 
 
 def test_a_command_prints_in_a_windows_code_page(tmp_path):

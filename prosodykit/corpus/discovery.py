@@ -9,6 +9,7 @@ from prosodykit.corpus.collecting import add_collections
 from prosodykit.corpus.exports import is_output
 from prosodykit.corpus.formats import lists
 from prosodykit.corpus.formats.audio_tables import Store
+from prosodykit.corpus.formats.manifests import KALDI_FILES
 from prosodykit.corpus.formats.sheets import Sheet, read_sheet
 from prosodykit.corpus.gathering import Gathered
 from prosodykit.corpus.inputs import LIST_ROLES, Inputs, role_of
@@ -21,7 +22,6 @@ from prosodykit.corpus.speakers import compile_pattern, guess_speakers, name_spe
 from prosodykit.corpus.unread import unread_problems
 from prosodykit.errors import ProsodyError
 
-_KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk")
 _Roles = dict[str | None, list[File]]
 
 
@@ -45,8 +45,9 @@ def find_recordings(
     partial = bool(inputs.chosen)
     roles, exported = _sort_files(inputs, labels if isinstance(labels, Path) else None, out)
     gathered = Gathered(roles.get("audio", []))
-    add_collections(gathered, roles.get("table", []), inputs, store)
+    manifests = add_collections(gathered, roles.get("table", []), inputs, store)
     gathered.add_companions(roles.get("companion", []), lone_file=partial)
+    manifests.apply()
     gathered.finish(inputs.nearby)
     found = Corpus(gathered.recordings, gathered.problems)
     remedy = "To take labels from one, keep only its column utterance and your own."
@@ -84,13 +85,13 @@ def _sort_files(inputs: Inputs, labels: Path | None, out: Path | None) -> tuple[
     roles: _Roles = {}
     exported = []
     # One of a Kaldi folder's files stands for them all.
-    heads = [file for file in inputs.files if file.stem in _KALDI_FILES[:2] and not file.suffix]
+    heads = [file for file in inputs.files if file.stem in KALDI_FILES[:2] and not file.suffix]
     kaldi = {file.folder: file for file in sorted(heads, key=lambda file: file.path in inputs.chosen)}
     for file in inputs.files:
         role = role_of(file)
         if labels is not None and file.path.endswith(labels.name) and _same(labels, file):
             continue
-        if not file.suffix and file.stem in _KALDI_FILES and kaldi.get(file.folder, file) is not file:
+        if not file.suffix and file.stem in KALDI_FILES and kaldi.get(file.folder, file) is not file:
             continue
         if role in ("table", "labels", "trees") and is_output(file.path):
             if file.path in inputs.chosen:

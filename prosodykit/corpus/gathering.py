@@ -10,7 +10,7 @@ from prosodykit.corpus.links import LINKS, is_copy, links_of, on_disk
 from prosodykit.corpus.pairing import Index
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.scan import TREE_SUFFIXES, File, place, split_name
+from prosodykit.corpus.scan import TREE_SUFFIXES, File, place, split_name, stems_of
 from prosodykit.corpus.unread import PAPERWORK
 from prosodykit.errors import ProsodyError
 
@@ -121,7 +121,7 @@ class Gathered:
             recording = self.recordings[number]
             if len(own) > 1:
                 folder = recording.name.rpartition("/")[0]
-                own.sort(key=lambda file: (_RANKS[file.suffix], file.folder != folder))
+                own.sort(key=lambda file: (_RANKS[file.suffix], file.folder != folder, _foreignness(file)))
             recording.sources = tuple([(file.path, file.suffix) for file in own if file.suffix not in TREE_SUFFIXES])
             if len(recording.sources) < len(own):
                 recording.tree_file = next(file.path for file in own if file.suffix in TREE_SUFFIXES)
@@ -206,6 +206,12 @@ class Gathered:
         except ProsodyError:
             # It may be a broken alignment, which its recording will report.
             return not self._has_audio
+
+
+def _foreignness(file: File) -> tuple[bool, bool]:
+    """Subtitles with a language in their name may be a translation. English ones can at least be tested by aligning."""
+    tagged = len(stems_of(file)) > 1
+    return tagged, tagged and not file.stem.rpartition(".")[2].startswith("en")
 
 
 def _namesakes(audio: list[File]) -> Iterator[list[File]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.formats import lists
-from prosodykit.corpus.formats.audio_tables import Store, is_held, samples_and_rate, table_entries, table_rows
+from prosodykit.corpus.formats.audio_tables import Store, is_held, is_table, samples_and_rate, table_entries, table_rows
 from prosodykit.corpus.formats.collections import find_collection
 from prosodykit.corpus.formats.manifests import Entry
 from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, SUFFIXES
@@ -61,7 +61,7 @@ def role_by_name(file: File) -> str | None:
         return None if file.suffix in (".lab", ".txt") and _PHONE_FOLDER.search(file.folder) else "companion"
     if file.suffix == ".ctm":
         return None if _is_other_level(file) else "table"
-    if stem == "utt2spk" and not file.suffix:
+    if stem in ("utt2spk", "spk2utt") and not file.suffix:
         return "speakers"
     # LibriTTS repeats its transcripts in these.
     return "table" if file.suffix in SHEET_SUFFIXES and not stem.endswith((".trans", ".book")) else None
@@ -99,7 +99,7 @@ def list_inputs(corpus: Any, sample_rate: float | None, store: Store) -> Inputs:
         )
     entries = [
         entry if entry.unpacked or entry.obstacle else replace(entry, audio=str(_absolute(entry.audio)))
-        for entry in table_entries(rows, kind, store)
+        for entry in table_entries(rows, kind, store, sample_rate=sample_rate)
     ]
     paths = {Path(entry.audio): None for entry in entries if not (entry.unpacked or entry.obstacle)}
     # A row whose file is missing is reported once the others are found.
@@ -113,15 +113,14 @@ def list_inputs(corpus: Any, sample_rate: float | None, store: Store) -> Inputs:
 def _items(corpus: Any, sample_rate: float | None) -> Sequence[Any] | None:
     """The paths or clips that `corpus` is or lists. None if it is a table, or nothing that is read."""
     is_path = isinstance(corpus, str | os.PathLike)
-    if sample_rate is not None:
-        if is_path or hasattr(corpus, "columns") or hasattr(corpus, "features") or samples_and_rate(corpus):
+    if sample_rate is not None and not is_table(corpus):
+        if is_path or samples_and_rate(corpus) or is_held(corpus):
             raise UsageError("sample_rate is only for a bare array of samples. Leave it out: this input has its own.")
-        return [{"array": corpus, "sampling_rate": sample_rate}]
+        several = isinstance(corpus, list | tuple) and corpus and all(getattr(one, "ndim", 0) for one in corpus)
+        return [{"array": one} for one in (corpus if several else [corpus])]
     if is_path or samples_and_rate(corpus) or is_held(corpus):
         return [corpus]
-    if not isinstance(corpus, Iterable) or isinstance(corpus, Mapping | bytes):
-        return None
-    if hasattr(corpus, "columns") or hasattr(corpus, "features"):
+    if is_table(corpus) or not isinstance(corpus, Iterable) or isinstance(corpus, Mapping | bytes):
         return None
     items = iter(corpus)
     if (first := next(items, None)) is None:
@@ -190,6 +189,8 @@ def _going_with(chosen: list[File], around: list[File]) -> list[File]:
 
     def belongs(file: File) -> bool:
         role, own = role_by_name(file), set(map(fold, stems_of(file)))
+        if role is None and format_of(file):
+            return fold(file.stem.rpartition(".")[0]) in heard
         if role in LIST_ROLES or (stems["table"] and (role == "audio" or file.suffix in TREE_SUFFIXES)):
             return True
         if own & timed and role != "table" and file.suffix not in ALIGNMENT_SUFFIXES:

@@ -63,7 +63,8 @@ class Keys:
 
 
 def _given_ids(recording: Recording) -> set[str]:
-    ids = {name for track in recording.tracks or () for name in track.sentence_ids or () if name is not None}
+    tracks = (*(recording.tracks or ()), *recording.stretches)
+    ids = {name for track in tracks for name in track.sentence_ids or () if name is not None}
     for path, suffix in recording.sources:
         if suffix == ".conllu":
             try:

@@ -49,7 +49,7 @@ def join_labels(path: str, sheet: Sheet, folder: str, keys: Keys, by_speaker: di
         sheet, key = sheet | {"file": spelled}, "file"
     if key is None:
         speaker = speaker or find_column(sheet, _PEOPLE)
-    if key is None and not (speaker and _is_of_speakers(sheet, speaker)):
+    if key is None and not (speaker and _is_of_speakers(sheet, speaker, keys.recordings)):
         first = find_column(sheet, _KEYS) or next(iter(sheet))
         raise ProsodyError(
             f"{path}: no column names the corpus's files. '{first}' holds {some([c for c in sheet[first] if c])}, "
@@ -149,11 +149,14 @@ def _names_from_numbers(sheet: Sheet, recording: str) -> list[str | None]:
     return ["".join(f"{lead}{cell}" for lead, cell in zip(pieces[::2], (*row, ""), strict=True)) for row in rows]
 
 
-def _is_of_speakers(sheet: Sheet, speaker: str) -> bool:
+def _is_of_speakers(sheet: Sheet, speaker: str, recordings: list[Recording]) -> bool:
     """Whether the rows are about speakers, and not about clips under a key that is not understood."""
-    rows, speakers = len(set(zip(*sheet.values(), strict=True))), len(set(sheet[speaker]))
-    of_clips = rows > 2 * speakers or (rows > speakers and find_column(sheet, (*_TEXTS, "utteranceid", "uttid")))
-    return not (of_clips or find_column(sheet, _FILE_KEYS))
+    rows, names = len(set(zip(*sheet.values(), strict=True))), {fold(name or "") for name in sheet[speaker]}
+    if find_column(sheet, _FILE_KEYS) or (rows > len(names) and find_column(sheet, (*_TEXTS, "utteranceid", "uttid"))):
+        return False
+    # Speakers may have a row for each session.
+    parts = (part for recording in recordings for part in re.split("[-_/ ]", fold(recording.name)))
+    return rows <= 2 * len(names) or not names.isdisjoint(parts)
 
 
 def label_rows(sheet: Sheet, key: str | None, speaker: str | None) -> list[Labels]:

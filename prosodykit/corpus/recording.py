@@ -1,5 +1,6 @@
 """One recording's files and labels: all that a worker needs to turn it into rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -22,6 +23,8 @@ class Recording:
     # From a file that covers many recordings.
     tracks: list[Track] | None = None
     text: str | None = None
+    # Who speaks when, by a manifest. The tokens are its phrases, and may be empty.
+    stretches: Sequence[Track] = ()
     # These two are keyed by utterance, with None for the whole recording.
     trees: dict[str | None, list[str]] = field(default_factory=dict)
     labels: dict[str | None, Labels] = field(default_factory=dict)

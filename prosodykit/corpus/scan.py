@@ -26,7 +26,7 @@ _KIND_WORDS = (
     r"|m4a|aac|flv|flash|avi|mov|movie|mkv|webm|mpe?g|srt|vtt|subtitle|caption|nfa|manifest"
     r"|textgrid|tg|grid|align|aligned|alignment|forced?|forcealigned|mfa|maus|fave|whisperx?|ctm|eaf|elan|json|conllu|wrd"
     r"|lab|label|txt|text|transcript|transcription|word|tree|parse|annotation|metadata|meta|etc|data|corpus|dataset"
-    r"|output|out|input|raw|final|original|orig|silence|trimmed|mono|stereo|k|khz"
+    r"|output|out|input|raw|final|original|orig|silence|trimmed|only|compressed|converted|mono|stereo|k|khz"
 )
 _KIND_FOLDER = re.compile(rf"\.\.|(?:(?:{_KIND_WORDS})s?(?:[-_. ]*(?:16|22|24|32|44|48)\d*)?[-_. ]*)+", re.IGNORECASE)
 _CLUTTER = ("__MACOSX", "__pycache__", "$RECYCLE.BIN", "System Volume Information")

@@ -16,16 +16,19 @@ _FORMATS = {
     "NIST RTTM": "rttm",
     "HTK master label": "mlf",
     "Xwaves labels": "words wdseg",
-    "XML": "xml tei anvil xra",
     "subtitles": "ass ssa sbv sub ttml dfxp lrc",
+    "audio": "raw pcm shn wv1 wv2 dss ds2 ra spx",
+}
+# These hold anything, and most often no speech.
+_GENERAL_FORMATS = {
+    "XML": "xml tei anvil xra",
     "a document": "doc docx odt rtf pdf",
     "YAML": "yaml yml",
     "Arrow": "arrow feather",
     "an archive": "zip tar tgz gz bz2 xz 7z rar",
-    "audio": "raw pcm shn wv1 wv2 dss ds2 ra spx",
     "JSON in an unknown layout": "json",
 }
-_BY_ENDING = {ending: name for name, endings in _FORMATS.items() for ending in endings.split()}
+_BY_ENDING = {ending: name for name, endings in (_FORMATS | _GENERAL_FORMATS).items() for ending in endings.split()}
 # What lies beside audio and holds no words.
 _NO_WORDS = re.compile(r"f0\w*|pitch\w*|formant|phn|pk|sfk|asd|pfsx|np[yz]|pt|mat|png|jpe?g|md5|bak")
 PAPERWORK = re.compile(
@@ -42,23 +45,22 @@ def format_of(file: File) -> str | None:
 
 
 def unread_problems(files: list[File], recordings: list[Recording]) -> list[Problem]:
-    """Such `files` matter only if some recording has no words, or if there is no recording."""
-    wordless = {
-        fold(one.name.rpartition("/")[2]) for one in recordings if not (one.sources or one.tracks or _has_text(one))
-    }
-    if recordings and not wordless:
+    """Name those of `files` that may be a recording of their own, or hold the words that a recording lacks."""
+    if not files:
         return []
+    stems = [(fold(one.name.rpartition("/")[2]), one.sources or one.tracks or _has_text(one)) for one in recordings]
+    wordless = {stem for stem, words in stems if not words}
+    done = {stem for stem, _ in stems} - wordless
     items = []
     for file in files:
-        ending = _ending(file)
-        beside = not file.suffix and "." in file.stem and fold(file.stem.rpartition(".")[0]) in wordless
+        name, stem = format_of(file), fold(file.stem if file.suffix else file.stem.rpartition(".")[0])
         if PAPERWORK.match(file.stem):
             continue
-        if ending in _BY_ENDING:
-            items.append(f"{file.path} ({_BY_ENDING[ending]})")
-        elif not recordings or (beside and not _NO_WORDS.fullmatch(ending)):
+        if name and (wordless or not recordings or (name in _FORMATS and stem not in done)):
+            items.append(f"{file.path} ({name})")
+        elif not recordings or (not file.suffix and stem in wordless and not _NO_WORDS.fullmatch(_ending(file))):
             items.append(file.path)
-    remedy = "To use their words, convert them to TextGrids or plain transcripts. Unpack any archive."
+    remedy = "Convert words to TextGrids or plain transcripts, and sound to WAV. Unpack any archive."
     return listed("unused file", items, "Files in a format that is not read", remedy, most=10)
 
 

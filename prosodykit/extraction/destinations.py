@@ -5,11 +5,13 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from prosodykit.corpus.exports import EXPORT_MARK, is_output
 from prosodykit.corpus.inputs import Inputs
 from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.saving import file_for
 from prosodykit.corpus.scan import split_name
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.extraction.frame_files import frames_path
@@ -20,24 +22,41 @@ from prosodykit.files import check_writable, hidden_beside, make_folder, unwrita
 _OTHER_FORMATS = (".arrow", ".bz2", ".feather", ".gz", ".rda", ".rdata", ".rds", ".xz", ".zip", ".zst")
 
 
-def check_not_input(out: Path, inputs: Inputs, labels: Path | None) -> None:
-    """Refuse an output that would replace an input, or whose name promises another format."""
-    if out.exists() and out.stat().st_size:
-        others = () if is_output(str(out)) else (file.path for file in inputs.files)
-        written = out.stat()
-        for path in (*inputs.chosen, *([str(labels)] if labels else []), *others):
-            # By identity, since a file system may ignore case, and a link has another name.
-            with suppress(OSError):
-                if os.path.samestat(written, os.stat(path)):  # noqa: PTH116
-                    raise ProsodyError(
-                        f"{out} is one of the inputs, and would be overwritten. Give the output another name."
-                    )
+def check_format(out: Path) -> None:
+    """Refuse a table whose name promises another format."""
     if not delimiter_of(out) and (
         split_name(out.name)[1] not in ("", ".parquet") or out.suffix.lower() in _OTHER_FORMATS
     ):
         raise UsageError(
             f"The table cannot be written as {out.suffix}. End its name in .parquet, .csv, .tsv or .csv.gz."
         )
+
+
+def check_not_inputs(out: Path | None, inputs: Inputs, settings: Settings, recordings: list[Recording]) -> None:
+    """Refuse a table that would replace an input, and a link in a folder of outputs that leads to one."""
+    outputs = [out] if out else []
+    for folder, suffix in ((settings.frames, ".parquet"), (settings.feature_textgrids, ".TextGrid")):
+        if folder and (folder / EXPORT_MARK).exists():
+            paths = [folder / EXPORT_MARK, *(file_for(folder, one.name, suffix) for one in recordings)]
+            inside = _real(folder)
+            outputs += [path for path in paths if not _real(path).is_relative_to(inside)]
+    # By identity, since a file system may ignore case, and a link has another name.
+    written: dict[object, Path] = {identity: path for path in outputs if (identity := _identity(path))}
+    read: list[str | Path] = [*inputs.chosen, *([settings.labels] if settings.labels else [])]
+    # An earlier run's table may lie in the corpus.
+    if foreign := {identity for identity, path in written.items() if not is_output(str(path))}:
+        others = chain((file.path for file in inputs.files), *(one.files() for one in recordings))
+        read += [path for path in others if _identity(path) in foreign]
+    for path in filter(None, map(written.get, map(_identity, read if written else ()))):
+        raise ProsodyError(f"{path} is one of the inputs, and would be overwritten. Give the output another name.")
+
+
+def _identity(path: str | Path) -> tuple[int, int] | None:
+    """None for a file that is missing or empty."""
+    with suppress(OSError):
+        status = os.stat(path)  # noqa: PTH116
+        return (status.st_dev, status.st_ino) if status.st_size else None
+    return None
 
 
 def claim_folders(inputs: Inputs, out: Path | None, settings: Settings, recordings: list[Recording]) -> None:

@@ -13,12 +13,12 @@ import pyarrow as pa
 
 from prosodykit import features, table
 from prosodykit.corpus.discovery import Corpus, find_recordings
-from prosodykit.corpus.formats.audio_tables import Store, store_in, table_sheet
+from prosodykit.corpus.formats.audio_tables import Store, is_table, store_in, table_sheet
 from prosodykit.corpus.formats.text import NOT_UNICODE, decoding
 from prosodykit.corpus.inputs import list_inputs
 from prosodykit.corpus.problems import Problem, counted, listed, some, spelling_hint
 from prosodykit.errors import ProsodyError, import_extra
-from prosodykit.extraction.destinations import check_not_input, claim_folders, unpacking_folder
+from prosodykit.extraction.destinations import check_format, check_not_inputs, claim_folders, unpacking_folder
 from prosodykit.extraction.feature_grids import write_feature_grids
 from prosodykit.extraction.finishing import Parts
 from prosodykit.extraction.journal import Journal, open_journal
@@ -75,7 +75,7 @@ def extract(
 ) -> pa.Table:
     """The word table of `corpus`. The options are those of `prosodykit extract`.
 
-    `corpus` is a folder, a file or a list of them; `(samples, rate)`, or samples with `sample_rate`; or a Hugging Face
+    `corpus` is a folder, a file or a list of them; `(samples, rate)`, or arrays with `sample_rate`; or a Hugging Face
     `Dataset` or a data frame with a column of audio. Audio that has no file has a null `audio_path`.
     `labels` is a file or a data frame.
 
@@ -109,6 +109,9 @@ def extract(
         more = [f"... and {len(problems) - len(shown):,} more."] if len(shown) < len(problems) else []
         lines = [f"{kind} ({len(problems):,}):", *(problem.message for problem in shown), *more]
         warnings.warn("\n".join(lines), ExtractionWarning, stacklevel=2)
+    # No one expects a path for a bare array.
+    if summary.unpacked and (is_table(corpus) or isinstance(corpus, str | os.PathLike)):
+        warnings.warn(summary.unpacked_note, ExtractionWarning, stacklevel=2)
     return words
 
 
@@ -171,8 +174,10 @@ def _find(given: _Given, out: Path | None, settings: Settings, store: Store) -> 
     labels = settings.labels if given.label_frame is None else table_sheet(given.label_frame)
     inputs = list_inputs(given.corpus, given.sample_rate, store)
     if out:
-        check_not_input(out, inputs, settings.labels)
+        check_not_inputs(out, inputs, settings, [])
+        check_format(out)
     found = find_recordings(inputs, store, labels=labels, speaker=settings.speaker, out=out)
+    check_not_inputs(out, inputs, settings, found.recordings)
     claim_folders(inputs, out, settings, found.recordings)
     return found
 

@@ -26,6 +26,7 @@ from prosodykit.extraction.retiming import check_clock, fit_to_sound, forget_pau
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.sound import Sound, is_timed, word_times
 from prosodykit.extraction.spoken import Spoken, read_words
+from prosodykit.extraction.stretches import name_timed, name_tracks
 from prosodykit.extraction.timing import RunError, Timed, time_words
 
 
@@ -57,6 +58,8 @@ def read_rows(rows: Rows, settings: Settings) -> None:
     recording = rows.recording
     recording.text = recording.labels.get(None, {}).get(TEXT) or recording.text
     rows.sources = read_sources(recording, settings.tiers, settings.label_tiers, rows.problems)
+    if recording.stretches and rows.sources.tracks:
+        rows.sources.tracks = name_tracks(rows.sources.tracks, recording.stretches)
     rows.spoken = read_words(recording, rows.sources, rows.problems)
 
 
@@ -68,6 +71,8 @@ def measure_rows(rows: Rows, settings: Settings) -> None:
     ):
         recognised = [(track, words) for track, words in rows.spoken if track.recognised and is_timed(words)]
         timed = time_words(recording, rows.spoken, sources.text, sound, settings, problems)
+        if sound and recording.stretches and not (rows.spoken or timed.text):
+            timed = name_timed(recording, timed, sound, settings)
         if recognised:
             check_clock(sources.tracks_path, recognised, problems)
         rows.how, rows.audio_s = timed.how, audio.duration_s if audio else 0.0

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from prosodykit.corpus.problems import Problem
+from prosodykit.corpus.problems import Problem, counted
 
 _SUMS = ("recordings", "audio_s", "utterances", "words", "segments", "trees", "timing", "flags")
 _SETS = ("speakers", "tiers", "channel_speakers")
@@ -39,6 +39,14 @@ class Summary:
     @property
     def skipped(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.skipped]
+
+    @property
+    def unpacked_note(self) -> str:
+        return (
+            f"audio_path is null for {counted(self.unpacked, 'recording')} whose audio lies inside a table, so "
+            "estimate --audio, plot, pretrain and style --listen cannot hear them. For those, save the clips as "
+            "files, and extract the files."
+        )
 
     def add(self, other: "Summary") -> None:
         """Add a part's counts. Its problems stay with it, to be listed in the corpus's order."""

@@ -48,9 +48,7 @@ def describe(summary: Summary, out: Path) -> str:
     if summary.marked:
         lines.append(f"{counted(summary.marked, 'cell')} got a leading ', to stay text in a spreadsheet and in R.")
     if summary.unpacked:
-        lines.append(
-            f"audio_path is null for {counted(summary.unpacked, 'recording')} whose audio lies inside a table."
-        )
+        lines.append(summary.unpacked_note)
     if summary.flags["split_on_pauses"]:
         lines.append(
             "Long stretches with no punctuation were split into utterances at pauses, which biases pause estimates."

@@ -142,6 +142,14 @@ def test_a_wav_is_whole_wherever_its_header_went_stale(tmp_path_factory, frames,
         assert audio.duration_s == 10
 
 
+@pytest.mark.parametrize("stated_s", [0, 3])
+@pytest.mark.parametrize("kind", ["AIFF", "RF64", "W64", "CAF", "AU"])
+def test_other_formats_are_whole_behind_a_stale_header(tmp_path, kind, stated_s):
+    early, whole = (encoded(samples, kind, "PCM_16") for samples in (SWEEP[: stated_s * RATE], SWEEP))
+    (tmp_path / "a.wav").write_bytes(early + whole[len(early) :])
+    np.testing.assert_allclose(read_audio(tmp_path / "a.wav")[0], SWEEP, atol=1e-3)
+
+
 @pytest.mark.parametrize("after", [b"LIST\0\x20\0\0", b"id3 \0\x20\0\0", b"ID3\3\0\0\0\0"])
 def test_a_large_tag_after_a_wavs_sound_is_not_sound(tmp_path, after):
     (tmp_path / "a.wav").write_bytes(encoded(SWEEP, "WAV") + after + b"\x7f" * 0x2000)
@@ -162,8 +170,11 @@ def test_a_wav_cut_short_says_how_much_is_lost(tmp_path):
         ("OGG", "VORBIS", b""),
         ("OGG", "OPUS", b""),
         ("WAV", "PCM_16", b""),
+        ("FLAC", None, b""),
+        ("FLAC", "PCM_24", b"TAG" + bytes(125)),
+        *((kind, "PCM_16", b"") for kind in ("AIFF", "RF64", "CAF", "AU")),
     ],
-    ids=["mp3", "tagged mp3", "vorbis", "opus", "wav"],
+    ids=["mp3", "tagged mp3", "vorbis", "opus", "wav", "flac", "tagged flac", "aiff", "rf64", "caf", "au"],
 )
 def test_files_joined_end_to_end_give_all_their_sound(tmp_path, kind, subtype, between):
     path, parts = tmp_path / f"a.{kind.lower()}", np.split(SWEEP, [2 * RATE, 7 * RATE])
@@ -183,6 +194,20 @@ def test_joined_mp3s_need_not_state_their_lengths(tmp_path, counted, rate):
     samples, found_rate = read_audio(tmp_path / "a.mp3")
     assert len(samples) / found_rate == pytest.approx(10 + 10 * RATE / rate, abs=0.25)
     assert samples[-rate:].std() == pytest.approx(SWEEP.std(), rel=0.1)
+
+
+@pytest.mark.parametrize(("form", "codec", "suffix"), [("mp4", "aac", "m4a"), ("ogg", "flac", "oga")])
+def test_joined_files_that_only_ffmpeg_reads(tmp_path, form, codec, suffix):
+    av = pytest.importorskip("av")
+    with av.open(file := io.BytesIO(), "w", format=form) as container:
+        stream = container.add_stream(codec, rate=RATE, layout="mono")
+        frame = av.AudioFrame.from_ndarray(SWEEP[None].astype(np.float32), format="flt", layout="mono")
+        frame.rate, frame.pts = RATE, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    (path := tmp_path / f"a, b.{suffix}").write_bytes(file.getvalue() * 2)
+    samples = read_audio(path)[0]
+    assert len(samples) / RATE == pytest.approx(20, abs=0.25)
+    assert samples[-5 * RATE :].std() == pytest.approx(SWEEP.std(), rel=0.1)
 
 
 def test_joined_files_may_differ_in_rate_and_channels(tmp_path):

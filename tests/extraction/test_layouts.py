@@ -338,3 +338,14 @@ def test_a_format_that_is_not_read_is_named(tmp_path):
         assert "Check the path" not in message
     with pytest.raises(ProsodyError, match=r"a\.exb .*EXMARaLDA"):
         extract(tmp_path / "a.exb")
+
+
+def test_a_table_of_speakers_may_have_a_row_for_each_session(tmp_path):
+    write_clip(tmp_path / "s1/a")
+    write(tmp_path / "labels.csv", "speaker,age,session\ns1,30,1\ns1,30,2\ns1,30,3\n")
+    assert set(extract(tmp_path)[0]["age"]) == {30}
+
+
+def test_participants_in_a_table_of_words_are_speakers(tmp_path):
+    table, _ = extract(write(tmp_path / "words.csv", "word,start,end,Participant\nhi,0,1,P1\nho,1,2,P2\n"))
+    assert table["speaker"] == ["P1", "P2"]

@@ -43,7 +43,7 @@ def pitch_by(table, column):
 def even_aligner():
     """In place of the aligner, one that shares out its window among the words."""
 
-    def align_words(samples, words, model=None):
+    def align_words(samples, words, **_):
         sounding = np.flatnonzero(np.abs(samples) > 0.01)
         edges_s = np.linspace(sounding[0], sounding[-1], len(words) + 1) / RATE
         return edges_s[:-1], edges_s[1:]
@@ -230,6 +230,14 @@ def test_each_recording_of_a_treebank_keeps_its_pauses(tmp_path_factory, gaps, c
     table, warned = extract(write(tmp_path_factory.mktemp("ud") / "test.conllu", text))
     assert len(set(table["recording"])) == len(set(table["speaker"])) == len(gaps) and not warned
     assert table["pause_after_s"] == [pause_s for gap in gaps for pause_s in (pytest.approx(gap / 100), 0, None)]
+
+
+def test_a_recording_that_a_treebank_spreads_over_its_splits_is_whole(tmp_path):
+    for split, words in (("test", [("two", 1.0, 1.4)]), ("train", [("one", 0.1, 0.4)])):
+        comments = ({"sent_id": split + name, "sound_url": f"http://example.org/{name}.mp3"} for name in "ab")
+        write(tmp_path / f"ud-{split}.conllu", "".join(sentence(one, words) for one in comments))
+    table, warned = extract(tmp_path)
+    assert (table["recording"], table["word"], warned) == (list("aabb"), ["one", "two"] * 2, "")
 
 
 @pytest.mark.parametrize("stems", ["xy", "y"])

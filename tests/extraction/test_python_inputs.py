@@ -167,3 +167,29 @@ def test_a_bad_row_costs_only_itself_and_is_named(tmp_path):
     table, warned = extract(tmp_path)
     assert pitch_by(table, "recording") == {"dev-0": 120}
     assert f"'dev-1' in row 1 of {tmp_path}/dev.parquet cannot be read" in warned and "(row 2)" in warned
+
+
+def test_a_list_of_arrays_is_a_list_of_clips_and_not_of_channels():
+    clips = [voice(WORDS, 120), voice(WORDS, 240)]
+    assert pitch_by(extract(clips, sample_rate=RATE)[0], "recording") == {"0": 120, "1": 240}
+    table, warned = extract(pd.DataFrame({"audio": clips}), sample_rate=RATE)
+    assert pitch_by(table, "recording") == {"0": 120, "1": 240} and warned.count("audio_path is null") == 1
+
+
+def test_floats_on_the_scale_of_integers_are_refused():
+    with pytest.raises(ProsodyError, match="Divide 16-bit values by 32768"):
+        extract((SAMPLES * 32768, RATE))
+
+
+@pytest.mark.parametrize(
+    ("times", "pitches"),
+    [
+        ({"start": 1.6, "end": 3.2}, {240}),
+        ({"start_ms": 0, "end_ms": 1600}, {120}),
+        ({"start": 60.0, "end": 63.2}, {120, 240}),
+    ],
+)
+def test_a_rows_times_are_a_stretch_of_its_file_unless_the_file_was_cut_by_them(tmp_path, times, pitches):
+    write_audio(tmp_path / "a.wav", np.r_[voice(WORDS, 120), voice(WORDS, 240)])
+    table, _ = extract(pd.DataFrame([{"audio": str(tmp_path / "a.wav"), **times}]))
+    assert {round(f0_hz, -1) for f0_hz in table["f0_mean_hz"]} == pitches

@@ -5,6 +5,7 @@ Channels count from 0.
 """
 
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,8 @@ import soundfile
 from prosodykit.corpus.audio.base import Audio, first_bytes, not_audio
 from prosodykit.corpus.audio.ffmpeg import FfmpegAudio
 from prosodykit.corpus.audio.joined import JoinedAudio
-from prosodykit.corpus.audio.pieces import find_pieces
 from prosodykit.corpus.audio.sndfile import SndfileAudio
+from prosodykit.corpus.audio.splitting import Piece, find_pieces
 from prosodykit.corpus.audio.wav import plain_wav
 from prosodykit.errors import ProsodyError
 
@@ -30,6 +31,8 @@ AUDIO_SUFFIXES = FFMPEG_SUFFIXES | {
     *(".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist"),
     *(".oga", ".ogg", ".opus", ".rf64", ".sph", ".w64", ".wav"),
 }
+# MP4, WebM (browsers record it, whatever name they are given), FLAC or Speex in Ogg, and shorten-compressed SPHERE.
+_FOR_FFMPEG = re.compile(rb"....ftyp|\x1aE\xdf\xa3|OggS.{24}(\x7fFLAC|Speex)|.*embedded-shorten", re.DOTALL)
 _SPHERE_CODING = re.compile(rb"\nsample_coding -s\d+ ([\w-]+,[\w.-]+)")
 
 
@@ -46,9 +49,17 @@ def open_audio(path: str | Path) -> Audio:
     if audio := plain_wav(path):
         return audio
     head = first_bytes(path)
-    pieces = find_pieces(path, head)
+    pieces, open_piece = find_pieces(path, head), partial(_open_piece, path, head)
+    audio = JoinedAudio(path, pieces, open_piece) if len(pieces) > 1 else open_piece(*pieces)
+    if not audio.duration_s:
+        audio.close()
+        raise ProsodyError(f"{path} holds no samples. Record or export it again.")
+    return audio
+
+
+def _open_piece(path: str | Path, head: bytes, piece: Piece | None = None) -> Audio:
     try:
-        audio = JoinedAudio(path, pieces) if len(pieces) > 1 else SndfileAudio(path, *pieces)
+        return SndfileAudio(path, piece)
     except soundfile.LibsndfileError as error:
         if not head:
             raise ProsodyError(f"{path} is empty (0 bytes). Copy or export it again.") from error
@@ -59,15 +70,9 @@ def open_audio(path: str | Path) -> Audio:
                 f"{path} is SPHERE audio in the coding '{coding[1].decode()}', which is not read. "
                 "Convert it with LDC's sph2pipe: sph2pipe -p -f wav IN.sph OUT.wav"
             ) from error
-        # MP4, WebM (browsers record it, whatever name they are given) and shorten-compressed SPHERE.
-        container = head[4:8] == b"ftyp" or head.startswith(b"\x1aE\xdf\xa3") or b"embedded-shorten" in head
-        if not container and Path(path).suffix.lower() not in FFMPEG_SUFFIXES:
+        if not _FOR_FFMPEG.match(head) and Path(path).suffix.lower() not in FFMPEG_SUFFIXES:
             raise not_audio(path, "its content is in no known audio format, or its header is damaged") from error
-        audio = FfmpegAudio(path)
-    if not audio.duration_s:
-        audio.close()
-        raise ProsodyError(f"{path} holds no samples. Record or export it again.")
-    return audio
+    return FfmpegAudio(path, piece)
 
 
 def read_audio(

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from prosodykit.corpus.audio.base import BLOCK_FRAMES, LENGTH_SLACK_S, Audio, not_audio
+from prosodykit.corpus.audio.splitting import Piece
 from prosodykit.errors import ProsodyError, import_extra
 
 
 class FfmpegAudio(Audio):
     """The first sound track of a container, on the container's clock, which is the one that annotations use."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = path
+    def __init__(self, path: str | Path, piece: Piece | None = None) -> None:
+        self.path, self._piece = path, piece
         try:
             self._av: Any = import_extra("av", "video")
         except ProsodyError as error:
@@ -38,8 +39,11 @@ class FfmpegAudio(Audio):
         self.duration_s = self.duration_s or sum(len(block) for block in self._decode(0)) / self.sample_rate
 
     def _open(self) -> Any:
+        name, protocols = str(Path(self.path).absolute()), "file"
+        if self._piece:
+            name, protocols = f"subfile,,start,{self._piece.start},end,{self._piece.stop},,:{name}", "file,subfile"
         # A playlist under a video's name must not reach the network.
-        return self._av.open(str(Path(self.path).absolute()), options={"protocol_whitelist": "file"})
+        return self._av.open(name, options={"protocol_whitelist": protocols})
 
     def _origin_s(self, container: Any) -> float:
         return (container.start_time or 0) / self._av.time_base

@@ -1,31 +1,30 @@
 """Several recordings in one file, read as one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from prosodykit.corpus.audio.base import Audio
-from prosodykit.corpus.audio.pieces import Piece
-from prosodykit.corpus.audio.sndfile import SndfileAudio
+from prosodykit.corpus.audio.splitting import Piece
+from prosodykit.errors import ProsodyError
 
 
 class JoinedAudio(Audio):
     """It has the highest rate and the most channels of its pieces. One with fewer channels is mixed into all."""
 
-    def __init__(self, path: str | Path, pieces: list[Piece]) -> None:
+    def __init__(self, path: str | Path, pieces: Sequence[Piece], open_piece: Callable[[Piece], Audio]) -> None:
         self.path = path
         self._parts: list[Audio] = []
         for piece in pieces:
             try:
-                with SndfileAudio(path, piece) as part:
+                with open_piece(piece) as part:
                     self._parts.append(part)
-            except soundfile.LibsndfileError as error:
-                read_s = sum(part.duration_s for part in self._parts)
-                lost = f"{pieces[-1].stop - piece.start:,} bytes"
-                if read_s:
-                    lost += f", or about {read_s * (pieces[-1].stop - piece.start) / piece.start:.1f} s,"
+            except ProsodyError as error:
+                if not (read_s := sum(part.duration_s for part in self._parts)):
+                    raise
+                left = pieces[-1].stop - piece.start
+                lost = f"{left:,} bytes, or about {read_s * left / piece.start:.1f} s,"
                 raise self._cut_short(
                     f"it joins several files, and the {lost} after {read_s:.2f} s are unreadable"
                 ) from error

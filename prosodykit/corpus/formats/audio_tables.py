@@ -20,10 +20,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
 
-from prosodykit.corpus.audio import AUDIO_SUFFIXES
+from prosodykit.corpus.audio import AUDIO_SUFFIXES, open_audio
 from prosodykit.corpus.exports import content_digest
 from prosodykit.corpus.formats.manifests import Entry
 from prosodykit.corpus.formats.sheets import Sheet, cell_text, find_column, frame_columns, parquet_schema
+from prosodykit.corpus.formats.timed_words import units_per_second
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.files import unwritable
 
@@ -36,6 +37,10 @@ _NAME_COLUMNS = ("file", "filename", "path", "id", "audioid", "utteranceid", "ut
 _RATE_COLUMNS = ("samplingrate", "samplerate", "sr")
 _BATCH_ROWS = 16
 _MOST_CHANNELS = 64
+# Floats can pass full scale, but by 40 dB only if they are integers that were never scaled.
+_LOUDEST = 100
+# A clip that was cut by its times has their length to within this.
+_CUT_SLACK_S = 0.25
 
 
 def store_in(folder: Callable[[], Path]) -> Store:
@@ -90,6 +95,10 @@ def _arrow_rows(batches: Iterable[pa.Table | pa.RecordBatch], features: Mapping[
             yield row | {name: names.get(row[name]) for name, names in classes.items() if name in row}
 
 
+def is_table(given: Any) -> bool:
+    return hasattr(given, "columns") or hasattr(given, "features")
+
+
 def table_rows(table: Any) -> Iterator[_Row] | None:
     """The rows of a dataset or a data frame, with no audio decoded. None for anything else."""
     if hasattr(table, "with_format") and hasattr(table, "iter"):
@@ -120,16 +129,22 @@ def is_held(value: Any) -> bool:
     return isinstance(value, Mapping) and not {"bytes", "array"}.isdisjoint(value)
 
 
-def table_entries(rows: Iterable[_Row], source: str, store: Store, prefix: str = "") -> list[Entry]:
-    """An entry for each row. Audio with no name of its own gets `prefix` and its row's number, from 0."""
+def table_entries(
+    rows: Iterable[_Row], source: str, store: Store, prefix: str = "", sample_rate: float | None = None
+) -> list[Entry]:
+    """An entry for each row. Audio with no name of its own gets `prefix` and its row's number, from 0.
+
+    `sample_rate` is for the arrays that state none.
+    """
     entries = []
     column = None
     for number, row in enumerate(rows):
         column = column or _audio_column(row)
         plain = {name: value for name, value in row.items() if name != column and _is_plain(value)}
         cells = {name: cell_text(value) for name, value in plain.items()}
+        rate = row.get(find_column(row, _RATE_COLUMNS) or "", sample_rate)
         try:
-            content, path = _audio(row.get(column or ""), row.get(find_column(row, _RATE_COLUMNS) or ""))
+            content, path = _audio(row.get(column or ""), rate)
         except (TypeError, ValueError, OverflowError, soundfile.LibsndfileError) as error:
             raise UsageError(f"The audio in row {number} of {source} cannot be used: {error}") from error
         if content is None:
@@ -202,25 +217,43 @@ def _encoded(given: Any, rate: Any) -> bytes:
         samples = samples / -float(np.iinfo(samples.dtype).min)
     elif samples.dtype.kind != "f":
         raise ValueError(f"its samples are {samples.dtype}. Give floats with full scale at 1, int16 or int32.")
+    elif (peak := np.abs(samples).max(initial=0)) > _LOUDEST:
+        raise ValueError(f"its samples reach {peak:,.0f}, and full scale is 1. Divide 16-bit values by 32768.")
     soundfile.write(file := io.BytesIO(), samples.astype(np.float32), int(float(rate)), "FLOAT", format="WAV")
     return file.getvalue()
 
 
 def _with_times(entries: list[Entry]) -> list[Entry]:
-    """Rows that share a file are stretches of it. A clip's own times tell where it was cut from, and stay labels."""
+    """Times give a stretch of the row's file. A clip's own times tell where it was cut from, and stay labels."""
     names = entries[0].cells
-    start = find_column(names, ("start", "starts", "starttime", "begintime", "offset"))
-    end, length = find_column(names, ("end", "ends", "endtime")), find_column(names, ("duration", "durations"))
+    start = find_column(names, ("start", "starts", "starttime", "begintime", "offset", "startms"))
+    end = find_column(names, ("end", "ends", "endtime", "endms"))
+    stop = end or find_column(names, ("duration", "durations", "durationms"))
     files = Counter(entry.audio for entry in entries if not entry.unpacked)
-    if not (start and (end or length) and files and max(files.values()) > 1):
+    if not (start and stop and files):
         return entries
 
     def timed(entry: Entry) -> Entry:
         cells = dict(entry.cells)
-        try:
-            start_s, stop_s = (float(cells.pop(name or "", None) or nan) for name in (start, end or length))
-        except ValueError as error:
-            raise UsageError(f"A time of {entry.audio} is not a number ({error}). Give seconds.") from error
+        start_s, stop_s = (float(cells.pop(name, None) or nan) / units_per_second(name) for name in (start, stop))
         return replace(entry, cells=cells, start_s=start_s, end_s=stop_s if end else start_s + stop_s)
 
-    return list(map(timed, entries))
+    shared = max(files.values()) > 1
+    try:
+        stretches = list(map(timed, entries))
+    except ValueError as error:
+        if shared:
+            raise UsageError(f"A time in '{start}' or '{stop}' is not a number ({error}). Give seconds.") from error
+        return entries
+    return stretches if shared or _are_excerpts(stretches[:_BATCH_ROWS]) else entries
+
+
+def _are_excerpts(entries: list[Entry]) -> bool:
+    """Whether these times lie inside their files, and are not just the files' lengths."""
+    spare_s = []
+    for entry in entries:
+        with suppress(ProsodyError), open_audio(entry.unpacked or entry.audio) as audio:
+            if entry.end_s > audio.duration_s + _CUT_SLACK_S:
+                return False
+            spare_s.append(audio.duration_s - (entry.end_s - entry.start_s))
+    return any(one_s > _CUT_SLACK_S for one_s in spare_s)

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from math import nan
+from operator import attrgetter
 from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import unquote
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.formats.text import read_text
 from prosodykit.corpus.label_values import one_spelling
-from prosodykit.corpus.tracks import Sentence, Track
+from prosodykit.corpus.tracks import Sentence, Track, spoken_order
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
 
@@ -54,7 +56,7 @@ def _recording_key(text: str) -> str | None:
     """The comment that tells the file's recordings apart, if it has several."""
     if urls := set(_SOUND.findall(text)):
         return "sound_url" if len(set(map(_sound_path, urls))) > 1 else None
-    documents = text.split("newdoc id")[1:]
+    documents = re.split("newdoc[ _]id", text)[1:]
     clocks = [times for one in documents if (times := list(map(float, re.findall(r"AlignBegin=(\d+)", one))))]
     return "newdoc id" if any(later[0] < earlier[-1] for earlier, later in pairwise(clocks)) else None
 
@@ -76,6 +78,32 @@ def read_treebank(path: str) -> dict[str, list[Track]]:
         _bare(name.strip("/") if stems[PurePosixPath(name).stem] > 1 else PurePosixPath(name).name): _tracks(own, path)
         for name, own in groups.items()
     }
+
+
+def joined_splits(tracks: list[Track]) -> list[Track] | None:
+    """A track for each speaker, from several files' shares of one recording. None if a sentence repeats."""
+    names = [name for track in tracks for name in track.sentences]
+    if len(set(names)) < len(names) or any(track.tokens and not track.sentences for track in tracks):
+        return None
+    by_speaker: dict[str | None, list[Track]] = {}
+    for track in filter(attrgetter("tokens"), tracks):
+        by_speaker.setdefault(track.speaker, []).append(track)
+    return list(map(_in_spoken_order, by_speaker.values()))
+
+
+def _in_spoken_order(tracks: list[Track]) -> Track:
+    sentences: dict[str | None, list[tuple[Any, ...]]] = {}
+    for one in tracks:
+        for row in zip(
+            one.sentence_ids or (), one.tokens, one.starts_s, one.ends_s, one.punctuation or (), strict=True
+        ):
+            sentences.setdefault(row[0], []).append(row)
+    rows = list(sentences.values())
+    order = spoken_order(list(range(len(rows))), [own[0][2] for own in rows])
+    ids, tokens, starts_s, ends_s, marks = map(list, zip(*(row for at in order for row in rows[at]), strict=True))
+    known = {name: sentence for one in tracks for name, sentence in one.sentences.items()}
+    speaker = tracks[0].speaker
+    return Track(tokens, starts_s, ends_s, speaker, sentence_ids=ids, punctuation=marks, sentences=known, literal=True)
 
 
 def _bare(name: str) -> str:
@@ -115,7 +143,7 @@ def _blocks(text: str, path: str) -> Iterator[_Block]:
         if line.startswith("#"):
             key, equals, value = line[1:].partition("=")
             if equals:
-                comments[key.strip()] = value.strip()
+                comments[key.strip().replace("newdoc_id", "newdoc id")] = value.strip()
         elif line.strip():
             row = line.strip().split("\t")
             if len(row) != 10 and len(row := line.split()) != 10:

@@ -25,8 +25,10 @@ def read_pairs(path: str) -> list[tuple[str, str]]:
 
 
 def read_speaker_list(path: str) -> list[tuple[str, str]]:
-    """Kaldi's `utt2spk`. Where the speakers are not known, it gives each utterance its own name."""
+    """Kaldi's `utt2spk` or `spk2utt`. Where the speakers are not known, they give each utterance its own name."""
     pairs = read_pairs(path)
+    if path.lower().endswith("spk2utt"):
+        pairs = [(utterance, speaker) for speaker, own in pairs for utterance in own.split()]
     return [] if all(utterance == speaker for utterance, speaker in pairs) else pairs
 
 

@@ -22,6 +22,7 @@ _DECODER = re.compile(
     rf"(?:\S*/)?(?P<program>cat|flac|sph2pipe|sox|ffmpeg)(?: (?:{_OPTION}))* "
     rf"""(?P<file>"[^"]+"|'[^']+'|[^\s|;&-][^\s|;&]*\.\w+)(?: (?:{_OPTION}))*"""
 )
+KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk", "spk2utt")
 # Times in manifests are rounded.
 _SLACK_S = 0.02
 
@@ -56,12 +57,13 @@ def _from_command(command: str, recording_id: str) -> Entry:
 
 
 def read_kaldi(path: str) -> Iterator[Entry]:
-    """The folder that holds `path`: its `wav.scp`, `segments`, `text` and `utt2spk`."""
-    files = {name: Path(path).with_name(name) for name in ("wav.scp", "segments", "text", "utt2spk")}
-    audio, segments, texts, speakers = (
-        dict((read_speaker_list if name == "utt2spk" else read_pairs)(str(file))) if file.exists() else {}
+    """The `KALDI_FILES` in the folder that holds `path`."""
+    files = {name: Path(path).with_name(name) for name in KALDI_FILES}
+    audio, segments, texts, speakers, by_speaker = (
+        dict((read_speaker_list if "spk" in name else read_pairs)(str(file))) if file.exists() else {}
         for name, file in files.items()
     )
+    speakers = speakers or by_speaker
     sources = {
         name: _from_command(value[:-1], name) if value.endswith("|") else Entry(value, recording_id=name)
         for name, value in audio.items()
@@ -127,6 +129,9 @@ def read_nemo(path: str) -> list[Entry]:
     def read(record: dict[str, Any]) -> Iterator[Entry]:
         audio = _text(record.get("audio_filename") or record["audio_filepath"])
         cells = _cells(record, "audio_filename", "offset", "duration")
+        # Manifests for diarisation have this in place of a transcript.
+        if cells.get("text") == "-":
+            cells["text"] = None
         start_s = nan if record.get("offset") is None else _seconds(record["offset"])
         # A duration of 0 means the rest of the file.
         length_s = _seconds(record.get("duration") or 0) or nan

@@ -18,7 +18,7 @@ _NAMES = {
     "end": ("end", "ends", "endtime", "endsec", "stop", "offset", "tmax", "xmax", "endms"),
     "duration": ("duration", "dur", "durations", "durationms"),
     "recording": ("recording", "recordingid", "file", "filename", "path"),
-    "speaker": SPEAKER_COLUMNS,
+    "speaker": (*SPEAKER_COLUMNS, "participant", "participantid"),
     "utterance": ("utterance", "utteranceid", "sentenceid", "sentid"),
     "punctuation": ("punctuation",),
     "channel": ("channel",),
@@ -122,8 +122,12 @@ def _pick(values: list[_T], rows: list[int]) -> list[_T]:
     return [values[row] for row in rows]
 
 
+def units_per_second(column: str) -> int:
+    return 1000 if plain_name(column).endswith("ms") else 1
+
+
 def _seconds(path: str, sheet: Sheet, name: str) -> list[float]:
-    per_second = 1000 if plain_name(name).endswith("ms") else 1
+    per_second = units_per_second(name)
     times_s = []
     for row, cell in enumerate(sheet[name], 1):
         try:

@@ -1,6 +1,6 @@
-"""Where a file holds more sound than its first header states: files joined end to end, and WAV sizes never filled in.
+"""Where a file holds more sound than its first header states: files joined end to end, and sizes never filled in.
 
-libsndfile stops where that header says. So such a file is cut into pieces, each of which it reads as a whole file.
+A decoder stops where that header says. So such a file is cut into pieces, each of which it reads as a whole file.
 """
 
 import io
@@ -8,19 +8,42 @@ import mmap
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # Fewer bytes than this after a WAV's sound are padding or a tag.
 WAV_TRAILER_BYTES = 1024
-_CHUNK = struct.Struct("<4sI")
 _CHUNK_NAME = re.compile(rb"[\w ]{4}")
 # A program that writes to a pipe cannot go back to fill in the size, and leaves a round one of 1 to 4 GB.
 _LEAST_PLACEHOLDER = 999_000_000
 _PLACEHOLDERS = (range(0x7F000000, 0x80000100), range(0xFFFFFF00, 0x100000000))
 
+
+class _Chunked(NamedTuple):
+    """A format made of named chunks: a chunk's header, where the first lies, the sound's name, and their padding."""
+
+    chunk: struct.Struct
+    first: int
+    sound: bytes
+    multiple: int
+
+
+_RIFF = _Chunked(struct.Struct("<4sI"), 12, b"data", 2)
+_CHUNKED = {
+    b"RIFF": _RIFF,
+    b"RF64": _RIFF,
+    b"RIFX": _Chunked(struct.Struct(">4sI"), 12, b"data", 2),
+    b"FORM": _Chunked(struct.Struct(">4sI"), 12, b"SSND", 2),
+    b"caff": _Chunked(struct.Struct(">4sQ"), 8, b"data", 1),
+}
+# RF64 states the sizes of the file and of its sound here, in its first chunk (EBU Tech 3306).
+_RF64_SIZES = slice(20, 36)
+
+# The marker, and the header of the STREAMINFO block when other blocks follow it (RFC 9639).
+_FLAC_START = b"fLaC\0\0\0\x22"
 # The first page of a stream has the flag 2, and no position yet (RFC 3533).
 _FIRST_OGG_PAGE = b"OggS\0\2" + bytes(8)
 
@@ -32,6 +55,7 @@ _MPEG2_KBPS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _MP3_RATES = (44_100, 48_000, 32_000, 0)
 # A shorter run of frames is a miscount, or part of a tag.
 _FEWEST_FRAMES = 4
+_LONG_BYTES = 1 << 22
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,15 +93,23 @@ class PieceFile(io.FileIO):
         return count
 
 
-def find_pieces(path: str | Path, head: bytes) -> list[Piece]:
+def find_pieces(path: str | Path, head: bytes) -> tuple[Piece, ...]:
     """The pieces of the file that starts with `head`, or none if it can be read as it is."""
-    is_wav = head.startswith(b"RIFF") and head[8:12] == b"WAVE"
-    find = _wavs if is_wav else _oggs if head.startswith(b"OggS") else _mp3s if _MP3_FRAME.match(head) else None
+    find = _chunked if head[:4] in _CHUNKED else {b"fLaC": _flacs, b"OggS": _oggs, b".snd": _aus}.get(head[:4])
+    find = find or (_mp4s if head[4:8] == b"ftyp" else _mp3s if _MP3_FRAME.match(head) else None)
     if find is None:
-        return []
-    with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        pieces = list(find(content))
-    return pieces if len(pieces) > 1 or any(piece.header for piece in pieces) else []
+        return ()
+    status = os.stat(path)  # noqa: PTH116
+    # A long recording is opened again for each clip that is read from it.
+    search = _search if status.st_size > _LONG_BYTES else _search.__wrapped__
+    return search(os.fspath(path), find, (status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+@lru_cache(maxsize=4096)
+def _search(path: str, find: Callable[[mmap.mmap], Iterator[Piece]], _version: object) -> tuple[Piece, ...]:
+    with io.FileIO(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        pieces = tuple(find(content))
+    return pieces if len(pieces) > 1 or any(piece.header for piece in pieces) else ()
 
 
 def is_placeholder(stated: int, found: int) -> bool:
@@ -86,36 +118,94 @@ def is_placeholder(stated: int, found: int) -> bool:
     return stated >= _LEAST_PLACEHOLDER and (is_round or found < stated // 10)
 
 
-def _wavs(content: mmap.mmap) -> Iterator[Piece]:
-    start, at = 0, 12
-    while at + _CHUNK.size <= len(content):
-        name, size = _CHUNK.unpack_from(content, at)
-        at += _CHUNK.size
-        if name == b"RIFF":
-            yield Piece(start, at - _CHUNK.size)
-            start, size = at - _CHUNK.size, 4
-        elif name == b"data" and _runs_on(content, start, at, size):
-            # libsndfile takes these two sizes to mean a file that was never closed, and reads it to its end.
-            yield Piece(start, len(content), _CHUNK.pack(b"RIFF", 8) + content[start + 8 : at - 4] + bytes(4))
-            return
+def _chunked(content: mmap.mmap) -> Iterator[Piece]:
+    mark = content[:4]
+    layout = _CHUNKED[mark]
+    start, at = 0, layout.first
+    while at + layout.chunk.size <= len(content):
+        name, size = layout.chunk.unpack_from(content, at)
+        if name == mark:
+            yield Piece(start, at)
+            start, at = at, at + layout.first
+            continue
+        at += layout.chunk.size
+        if name == layout.sound:
+            if mark == b"RF64":
+                size = int.from_bytes(content[start : start + _RF64_SIZES.stop][-8:], "little")
+            if _runs_on(content, layout, start, at, size):
+                yield Piece(start, len(content), _to_the_end(content[start:at], len(content) - at))
+                return
         elif not _CHUNK_NAME.fullmatch(name):
             break
-        at += size + size % 2
+        at += size + size % layout.multiple
     yield Piece(start, len(content))
 
 
-def _runs_on(content: mmap.mmap, start: int, at: int, size: int) -> bool:
+def _runs_on(content: mmap.mmap, layout: _Chunked, start: int, at: int, size: int) -> bool:
     """Whether the sound that begins `at` fills the rest of the file, though its header gives it another `size`."""
     left = len(content) - at - size
     if left <= WAV_TRAILER_BYTES:
         return is_placeholder(size, len(content) - at)
-    whole = start + _CHUNK.size + _CHUNK.unpack_from(content, start)[1] == len(content)
+    whole = start + layout.chunk.size + layout.chunk.unpack_from(content, start)[1] == len(content)
     # Not every writer pads a chunk of odd size.
     for after in {at + size, at + size + size % 2}:
-        name, length = _CHUNK.unpack_from(content, after)
-        if name.startswith((b"ID3", b"APET", b"RIFF")) or (_CHUNK_NAME.fullmatch(name) and (whole or length <= left)):
+        name, length = layout.chunk.unpack_from(content, after)
+        if name.startswith((b"ID3", b"APET", content[:4])):
+            return False
+        if _CHUNK_NAME.fullmatch(name) and (whole or length <= left):
             return False
     return True
+
+
+def _to_the_end(stated: bytes, size: int) -> bytes:
+    """The header `stated`, changed so that libsndfile reads the `size` bytes after it as sound."""
+    header, mark = bytearray(stated), stated[:4]
+    if mark == b"RF64":
+        header[_RF64_SIZES] = struct.pack("<QQ", len(header) + size - 8, size)
+    elif mark == b"caff":
+        header[-8:] = size.to_bytes(8)
+    else:
+        # It takes these two sizes to mean a file that was never closed.
+        header[:8], header[-4:] = _CHUNKED[mark].chunk.pack(mark, 0 if mark == b"FORM" else 8), bytes(4)
+    return bytes(header)
+
+
+def _aus(content: mmap.mmap) -> Iterator[Piece]:
+    """The header states where the sound starts and its size, in which all ones mean "to the end"."""
+    start = 0
+    while (stop := start + sum(struct.unpack(">4xII", content[start : start + 12].ljust(12)))) > start:
+        if content[stop : stop + 4] != b".snd":
+            break
+        yield Piece(start, stop)
+        start = stop
+    runs_on = len(content) - stop > WAV_TRAILER_BYTES
+    yield Piece(start, len(content), content[start : start + 8] + b"\xff" * 4 if runs_on else b"")
+
+
+def _flacs(content: mmap.mmap) -> Iterator[Piece]:
+    """Nothing states a stream's size in bytes, so the next one has to be searched for."""
+    first = content.find(b"fLaC")
+    starts = [0]
+    for mark in {_FLAC_START, content[first : first + len(_FLAC_START)]}:
+        at = first
+        while (at := content.find(mark, at + 1)) > 0:
+            starts.append(at)
+    starts.sort()
+    return map(Piece, starts, [*starts[1:], len(content)])
+
+
+def _mp4s(content: mmap.mmap) -> Iterator[Piece]:
+    """A file is a series of boxes, of which the first is `ftyp`. A size of 1 means that a longer one follows."""
+    start = at = 0
+    while at + 16 <= len(content):
+        size, name, long_size = struct.unpack_from(">I4sQ", content, at)
+        if name == b"ftyp" and at:
+            yield Piece(start, at)
+            start = at
+        if (size := long_size if size == 1 else size) < 8:
+            break
+        at += size
+    yield Piece(start, len(content))
 
 
 def _oggs(content: mmap.mmap) -> Iterator[Piece]:
@@ -131,6 +221,10 @@ def _oggs(content: mmap.mmap) -> Iterator[Piece]:
 
 def _mp3s(content: mmap.mmap) -> Iterator[Piece]:
     """A piece ends where its stated count of frames does, at the next such count, or where the format changes."""
+    tag = id3_bytes(content[:10])
+    if content[tag : tag + 4] == b"fLaC":
+        yield from _flacs(content)
+        return
     start = stop = frames = 0
     form, stated = None, None
     for at, size, own_form in _mp3_frames(content):
@@ -153,8 +247,6 @@ def _mp3_frames(content: mmap.mmap) -> Iterator[tuple[int, int, tuple[int, bool]
         at, header = match.start(), match[0]
         if header.startswith(b"ID3"):
             at += id3_bytes(header)
-            if content[at : at + 4] == b"fLaC":
-                return
             continue
         version = header[1] >> 3 & 3
         rate = _MP3_RATES[header[2] >> 2 & 3] >> (2, 0, 1, 0)[version]

@@ -1,0 +1,141 @@
+"""Finding the recording that each row of a manifest is about."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from math import isnan, nan
+from pathlib import Path, PureWindowsPath
+
+from prosodykit.corpus.entries import apply_entries, with_label_names
+from prosodykit.corpus.formats.manifests import Entry
+from prosodykit.corpus.gathering import Gathered
+from prosodykit.corpus.links import on_disk
+from prosodykit.corpus.problems import listed, spelling_hint
+from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.scan import File, fold, split_name
+from prosodykit.corpus.tracks import Track
+
+
+class Manifests:
+    """`add` finds each manifest's audio. `apply` comes last, when alignments with no audio are recordings too."""
+
+    def __init__(self, gathered: Gathered) -> None:
+        self._gathered = gathered
+        # For each recording's number, the first manifest that says something of it, and the entries of all that do.
+        self._said: dict[int, tuple[str, list[Entry]]] = {}
+        self._lost: list[tuple[File, list[Entry], bool]] = []
+        self._stretches: set[str | None] = set()
+        self._words: dict[str, Track] = {}
+
+    def add(self, file: File, entries: list[Entry], *, wanted: bool) -> None:
+        """A manifest that is not `wanted` only lies near the files that are, and adds no recording."""
+        gathered, lost = self._gathered, []
+        numbers = _locate(gathered, file, [entry for entry in entries if not entry.unpacked], follow=wanted)
+        for row, entry in enumerate(with_label_names(entries)):
+            if entry.unpacked:
+                shown = f"'{entry.audio}' in row {row} of {file.path}"
+                name = f"{file.folder}/{entry.audio}".lstrip("/")
+                number = gathered.add_apart(Recording(name, shown, entry.unpacked, unpacked=True))
+            elif (known := numbers.get(entry.audio)) is not None:
+                number = known
+            else:
+                lost.append(entry)
+                continue
+            self._give(number, file, entry, wanted)
+            if not isnan(entry.start_s):
+                self._stretches.add(entry.utterance)
+        self._lost.append((file, lost, wanted))
+
+    def take_words(self, name: str, tracks: list[Track]) -> bool:
+        """If `name` is a stretch's, take these as its words, timed from its start as Kaldi's aligner gives them."""
+        return name in self._stretches and len(tracks) == 1 and self._words.setdefault(name, tracks[0]) is tracks[0]
+
+    def apply(self) -> None:
+        gathered, placed = self._gathered, set(self._said)
+        for file, entries, wanted in self._lost:
+            lost, used, unheard = [], set(), dict[str, None]()
+            for entry in entries:
+                if not (found := self._by_id(file, entry, placed)):
+                    lost.append(entry)
+                    continue
+                self._give(found[0], file, found[1], wanted)
+                used.add(entry.audio)
+                if not gathered.recordings[found[0]].audio:
+                    unheard[entry.audio] = None
+            if wanted:
+                # A row that only names audio is not needed once the rows about that audio have their recordings.
+                self._report(file, [entry for entry in lost if entry.cells or entry.audio not in used])
+                what = f"{file.path}: audio that was not found"
+                gathered.problems += listed("no audio", list(unheard), what, "Its words have null acoustic columns.")
+        for number, (source, entries) in self._said.items():
+            gathered.problems += apply_entries(gathered.recordings[number], source, list(map(self._timed, entries)))
+
+    def _give(self, number: int, file: File, entry: Entry, wanted: bool) -> None:
+        if entry.cells or not isnan(entry.start_s):
+            self._said.setdefault(number, (file.path, []))[1].append(entry)
+        if wanted:
+            self._gathered.wanted.add(number)
+        if entry.recording_id:
+            self._gathered.index.alias(entry.recording_id, file.folder, number)
+
+    def _by_id(self, file: File, entry: Entry, placed: set[int]) -> tuple[int, Entry] | None:
+        """For a row whose audio is not there: the clip that was cut for it, or a recording or alignment of its name."""
+        clip = replace(entry, start_s=nan, end_s=nan, channel=None, recording_id=entry.utterance, words=())
+        for name, own in ((entry.utterance, clip), (entry.recording_id, entry), (entry.audio, entry)):
+            found = self._gathered.index.by_path(name, file.folder) if name else []
+            # A path has had its chance among the audio, where it may have met a namesake.
+            is_id = name in (entry.utterance, entry.recording_id)
+            if len(found) == 1 and found[0] not in placed and (is_id or not self._gathered.recordings[found[0]].audio):
+                return found[0], own
+        return None
+
+    def _timed(self, entry: Entry) -> Entry:
+        if not (track := self._words.get(entry.utterance or "")):
+            return entry
+        words = zip(track.tokens, track.starts_s, track.ends_s, strict=True)
+        at_s = entry.start_s
+        return replace(entry, words=tuple((word, at_s + start_s, at_s + end_s) for word, start_s, end_s in words))
+
+    def _report(self, file: File, entries: list[Entry]) -> None:
+        lost: dict[str | None, dict[str, None]] = {}
+        for entry in entries:
+            lost.setdefault(entry.obstacle, {})[entry.audio] = None
+        for obstacle, own in lost.items():
+            names = list(own)
+            left = (one.name for number, one in enumerate(self._gathered.recordings) if number not in self._said)
+            remedy = "Save it as a file of that name in the corpus."
+            if not obstacle:
+                remedy = spelling_hint(names, left, "Put the files in the corpus, or mend their paths.")
+            what = f"{file.path}: audio that {obstacle or 'was not found, or fits several files'}"
+            self._gathered.problems += [replace(one, skipped=True) for one in listed("skipped", names, what, remedy)]
+
+
+def _locate(gathered: Gathered, file: File, entries: list[Entry], *, follow: bool) -> dict[str, int]:
+    """The recording that each entry's audio is. A path that leads nowhere is from another machine: its name counts."""
+    ids = {entry.audio for entry in entries if entry.obstacle}
+    paths = {
+        link: None if link in ids else on_disk(link, file.path) for link in dict.fromkeys(one.audio for one in entries)
+    }
+    namesakes = Counter(fold(split_name(PureWindowsPath(link).name)[0]) for link in paths)
+    numbers: dict[str, int] = {}
+    outside: dict[str, str] = {}
+    for link, path in paths.items():
+        if path and (number := gathered.at(path)) is not None:
+            numbers[link] = number
+        elif path:
+            outside[link] = path
+        else:
+            found = gathered.index.named(link, file.folder)
+            if namesakes[fold(split_name((spelled := PureWindowsPath(link)).name)[0])] > 1:
+                # A clip that is missing must not take its namesake from another speaker's folder.
+                ending = fold(f"/{spelled.parent.name}/{split_name(spelled.name)[0]}")
+                found = [one for one in found if fold(f"/{gathered.recordings[one].name}").endswith(ending)]
+            if len(found) == 1 and gathered.recordings[found[0]].audio:
+                numbers[link] = found[0]
+    if follow and outside:
+        top = ""
+        with suppress(ValueError):
+            top = os.path.commonpath([Path(path).parent for path in outside.values()])
+        numbers |= {link: gathered.add_audio(path, top) for link, path in outside.items()}
+    return numbers
