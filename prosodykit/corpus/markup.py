@@ -1,127 +1,138 @@
-"""What transcribers write besides the words: speakers' names, time stamps, and brackets around overlapping speech."""
+"""A transcript's turns: who speaks each line, and when, without the markup that says so."""
 
 import re
 from collections import Counter
-from math import nan
+from itertools import pairwise
+from typing import NamedTuple
 
+from prosodykit.corpus.brackets import is_note, without_paired_brackets
+from prosodykit.corpus.openings import IsSaid
+from prosodykit.corpus.stamps import NAME, is_capitalised, stamped_lines
 from prosodykit.corpus.tracks import Item, Track, is_role, speaker_tracks
-from prosodykit.corpus.words import LABELLED, SOUND
 
-CLOCK = r"\d{1,4}(?::\d\d?){1,2}(?:[.,]\d{1,9})?"
-
-_TIME = rf"{CLOCK}|\d{{1,6}}\.\d{{1,9}} ?s?"
-_SPAN = rf"(?P<start>{_TIME}) {{0,3}}(?:--?>|[-–—]|, |to) {{0,3}}(?P<end>{_TIME})"
-# Bare, a time may be something that was said: "10:30 suits me".
-_STAMPS = [
-    re.compile(pattern)
-    for pattern in (
-        rf"(?:^|(?=..?\d{0, 4}:))[\[(] ?{_SPAN} ?[\])]",
-        rf"^(?=\S{{1,20}} {{0,3}}--?>|\d\d?:\d\d[:.]\d){_SPAN}",
-        rf"[\[(<] ?(?P<start>{CLOCK}) ?[\])>]|#\d\d:\d\d:\d\d[-.]\d#",
-        rf"^(?=\d\d?:\d\d[:.]\d|00:|\S{{1,20}}(?:$|\t))(?P<start>{CLOCK})(?!\S)",
-    )
-]
-_NAME = r"[^\W\d_][\w.'’#-]{0,30}(?: [\w.'’#-]{1,30}){0,3}"
+_MARKUP = re.compile(r"[:：\[<\t]|->|^(?:\S+ )?\S+ [-–—] |^Q\. ", re.MULTILINE)
 _LABEL = re.compile(
-    rf"\[(?P<boxed>{_NAME})\]:|[\[(](?P<numbered>(?i:speaker|spk)[_ ]?\w\d?)[\])]"
-    rf"|\[(?P<tagged>(?=[A-Z]){_NAME})\](?= \w)"
-    rf"|(?:\d{{1,4}}\.?\s{{1,9}}|\*{{1,2}})?(?P<plain>{_NAME})(?: \([^()]{{1,40}}\))?\*{{0,2}} {{0,2}}"
+    rf"(?:[-–—•] |>+ ?)?(?:\[(?P<boxed>{NAME})\] ?:|[\[(](?P<numbered>(?i:speaker|spk)[_ ]?\w\d?)[\])]"
+    rf"|[\[<](?P<tagged>(?=[A-Z]){NAME})[\]>](?= \w)"
+    rf"|(?:\d{{1,4}}\.?\s{{1,9}}|\*{{1,2}})?(?P<plain>{NAME})(?: \([^()]{{1,40}}\))?\*{{0,2}} {{0,2}}"
     r"(?::\*{0,2}(?!\S)|:(?=[A-Z])|：)"
+    rf"|(?P<column>{NAME}|\d)(?:\t|(?<=\d): |(?<=^[QA])\. )|(?P<dashed>\w{{2,30}}(?: \w{{1,30}})?) [-–—] )"
 )
-# Otter and Teams head each turn with a line of its name and time.
-_HEADING = re.compile(rf"^({_NAME})[ \t]{{1,9}}\(?({CLOCK})\)?[ \t]*$", re.MULTILINE)
+_INLINE = re.compile(
+    r"(?<=[.?!])(?<!\b[DM][rs]\.)(?<!Mrs\.) (?=((?:[DM]r?s?\. )?[A-Z]\w{0,30}(?: [A-Z\d]\w{0,30})?): )"
+)
 _SURELY_A_NAME = re.compile(r"(?i:(speaker|spk|interviewe[er]|participant|respondent)[-_ ]?\w{0,2})|[A-Z]\d{0,2}")
-_HEADER = re.compile(r"(date|time|title|file( ?name)?|duration|length|location|transcribe(r|d by)|speakers):", re.I)
-_NAME_PARTICLES = ("de", "van", "von", "der", "da", "di", "la", "al", "bin")
-
-_BRACKETED = re.compile(r"\[([^\[\]]{1,400})\]|\(\(([^()]{0,400})\)\)")
-_OVERLAP_MARKS = re.compile(r"[⌈⌊⌉⌋]\d?|\[(\d)([^\[\]]{2,400})\1\]")
-_NOTE = re.compile(
-    r"\b(inaudible|unintelligible|indistinct|unclear|crosstalk|overlapping|pause|silence|redacted|removed|omitted"
-    r"|anonymi[sz]ed|foreign|background|interruption|breath|rings|ringing)\b|^(speaks|speaking|end of|name of) "
-    r"|\d:\d|^[\d.]+ ?s(ec|$)|^\w+ \d\d?$"
-    r"|^(?!(this|that|what|who|she|they|you|the|and|but|yes|yeah|not|keep)\b)[a-z]{3,} [a-z]{3,}([^s']s|ing)$"
+_SURELY_PROSE = re.compile(
+    r"note|n\.?b\.?|p\.?s\.?|warning|example|first|second|third|(chapter|part|step|lesson|rule|dear) .+", re.IGNORECASE
 )
-# Alone in brackets, any other word is more likely a note or an aligner's symbol.
-_INTERJECTION = re.compile(r"yeah|yes|no|right|ok(ay)?|oh|m+h?m|uh(-huh)?|um|well|so|and|but|i|you|we|it|the")
+_HEADER = re.compile(r"(date|time|title|file( ?name)?|duration|length|location|transcribe(r|d by)|speakers):", re.I)
+# IEMOCAP heads each line with the utterance's name, which holds the session and the speaker's sex.
+_IEMOCAP = re.compile(r"^(Ses0\d)[FM]_\w+_([FM])[\dX]{3}$")
+_HEARD_LINES = 8
 
 
-def seconds(time: str) -> float:
-    """`1:02:03,5`, `02:03.5` or `3.5s` as a number."""
-    total_s = 0.0
-    for part in time.rstrip("s ").replace(",", ".").split(":"):
-        total_s = 60 * total_s + float(part)
-    return round(total_s, 9)
+class _Label(NamedTuple):
+    name: str
+    # The group of `_LABEL` that it matched.
+    form: str
+    rest: str
+
+    @property
+    def is_sure(self) -> bool:
+        return self.form in ("boxed", "numbered") or (
+            self.form == "plain" and bool(_SURELY_A_NAME.fullmatch(self.name))
+        )
 
 
-def read_turns(text: str) -> list[Item] | None:
+def read_turns(text: str, is_said: IsSaid | None = None) -> list[Item] | None:
     """A transcript's stretches, without its names and stamps. None if it has neither."""
-    if ":" not in text and "：" not in text and "[" not in text:
+    if not _MARKUP.search(text):
         return None
-    headings = _HEADING.findall(text := text.replace("\r", "\n").replace("\xa0", " "))
-    if len(headings) > 1 and all(name.istitle() or name.isupper() for name, _ in headings):
-        text = _HEADING.sub(r"[\2] \1:", text)
-    lines = []
-    stamped = False
-    span_s = nan, nan
-    for line in map(str.strip, text.splitlines()):
-        for pattern in _STAMPS:
-            if match := pattern.search(line):
-                line, stamped = pattern.sub("", line).strip().removeprefix("- "), True
-                span_s = _span(match) or span_s
-        if line:
-            lines.append(Item(line, *span_s))
-    turns = name_speakers(lines)
-    return turns if stamped or turns != lines else None
+    turns = name_speakers(stamped_lines(text), is_said)
+    if " ".join(turn.text for turn in turns).split() == text.split():
+        return None
+    return without_paired_brackets(turns)
 
 
-def _span(stamp: re.Match[str]) -> tuple[float, float] | None:
-    """The times of the stamp's line. A lone time among or after its words says nothing of where it starts."""
-    if stamp.groupdict().get("end"):
-        return seconds(stamp["start"]), seconds(stamp["end"])
-    before, after = stamp.string[: stamp.start()].strip(), stamp.string[stamp.end() :].strip()
-    leads = not before or _LABEL.fullmatch(before) or after.startswith(":")
-    return (seconds(stamp["start"]), nan) if leads and stamp["start"] else None
-
-
-def name_speakers(lines: list[Item]) -> list[Item]:
-    """Take the names off the lines. A line with none goes to whoever spoke last.
-
-    One "Note:" is prose. It takes two such lines to make a dialogue, or a name that can be nothing else.
-    """
-    labels = [_LABEL.match(line.text) for line in lines]
-    names = [label and label[label.lastgroup or 0] for label in labels]
-    uses = Counter(name.casefold() for name in names if name)
-    likely = {name for name in filter(None, names) if _may_be_name(name, uses[name.casefold()])}
-    found = [name.casefold() for name in names if name and name in likely]
-    is_dialogue = len(found) > 1 and (names[0] in likely or len(set(found)) < len(found) or 2 * len(found) > len(lines))
+def name_speakers(lines: list[Item], is_said: IsSaid | None = None) -> list[Item]:
+    """Take the names off the lines. A line with none goes to whoever spoke last."""
+    lines = _parted(lines)
+    labels = _labels(lines)
+    if not _is_dialogue(lines, labels, is_said):
+        labels = {number: label for number, label in labels.items() if label.is_sure}
     turns = []
     speaker = None
-    for line, label, name in zip(lines, labels, names, strict=True):
-        if is_dialogue and not speaker and _HEADER.match(line.text):
-            continue
+    for number, line in enumerate(lines):
+        if label := labels.get(number):
+            line = line._replace(text=label.rest, speaker=line.speaker or label.name)
         speaker = line.speaker or speaker
-        if (
-            label
-            and name
-            and (
-                label["boxed"]
-                or label["numbered"]
-                or _SURELY_A_NAME.fullmatch(name)
-                or (is_dialogue and name in likely)
-            )
-        ):
-            speaker, line = line.speaker or name, line._replace(text=line.text[label.end() :].strip())
-        if line.text:
+        if line.text and not (labels and not speaker and _HEADER.match(line.text)):
             turns.append(line._replace(speaker=speaker))
+    first = next((number for number, turn in enumerate(turns) if turn.speaker), 0)
+    # A title above the first turn is seldom read out.
+    if first and is_said and not turns[0].start_s >= 0:
+        title, rest = (" ".join(turn.text for turn in own) for own in (turns[:first], turns[first:][:_HEARD_LINES]))
+        return turns[first:] if is_said(title, Item(rest)) is False else turns
     return turns
 
 
-def _may_be_name(name: str, uses: int) -> bool:
-    if SOUND.search(name.lower()) or (" " not in name and _NOTE.search(name.lower())):
+def _label(text: str) -> _Label | None:
+    if match := _LABEL.match(text):
+        form = match.lastgroup or ""
+        return _Label(_IEMOCAP.sub(r"\1\2", match[form]), form, text[match.end() :].strip())
+    return None
+
+
+def _parted(lines: list[Item]) -> list[Item]:
+    """A line that names its own or another line's speaker again holds several turns."""
+    labels = [_label(line.text) for line in lines]
+    names = {label.name for label in labels if label}
+    parted = []
+    for line, label in zip(lines, labels, strict=True):
+        inner = list(_INLINE.finditer(line.text, len(line.text) - len(label.rest) if label else 0))
+        known = any(one[1] in names or (len(one[1]) > 1 and _SURELY_A_NAME.fullmatch(one[1])) for one in inner)
+        cuts = [0, *(one.start() for one in inner if known and names), len(line.text)]
+        parted += [line._replace(text=line.text[first:stop].strip()) for first, stop in pairwise(cuts)]
+    return parted
+
+
+def _labels(lines: list[Item]) -> dict[int, _Label]:
+    """By line, what may be a name."""
+    labels = {number: label for number, line in enumerate(lines) if (label := _label(line.text))}
+    uses = Counter(label.name.casefold() for label in labels.values())
+    # Most lines have one, and they do not just number the lines.
+    usual = 2 * len(labels) > len(lines) and 1 < len(uses) < max(len(labels), 3)
+
+    def may_be_name(name: str, form: str) -> bool:
+        again = uses[name.casefold()] > 1
+        if is_note(re.sub(r" \d+$", "", name)) or _SURELY_PROSE.fullmatch(name) or _HEADER.match(f"{name}:"):
+            return False
+        if form in ("column", "dashed") and not (usual and (form == "column" or again or name.isupper())):
+            return False
+        return is_capitalised(name) or is_role(name) or (" " not in name and (again or usual))
+
+    return {number: label for number, label in labels.items() if label.is_sure or may_be_name(label.name, label.form)}
+
+
+def _is_dialogue(lines: list[Item], labels: dict[int, _Label], is_said: IsSaid | None) -> bool:
+    """Names that take turns are speakers. Short of that, the recording is asked, and failing that the layout."""
+    if not labels:
         return False
-    capitalised = all(not part.islower() or part in _NAME_PARTICLES for part in name.split())
-    return capitalised or is_role(name) or (" " not in name and uses > 1)
+    names = {label.name.casefold() for label in labels.values()}
+    if 1 < len(names) < len(labels) or any(label.is_sure for label in labels.values()):
+        return True
+    number, first = next(iter(labels.items()))
+    if is_said and (number == 0 or lines[number].start_s > lines[number - 1].start_s):
+        rest = " ".join(
+            labels[at].rest if at in labels else line.text
+            for at, line in enumerate(lines[number:][:_HEARD_LINES], number)
+        )
+        if (said := is_said(first.name, lines[number]._replace(text=rest))) is not None:
+            return not said
+    if len(labels) == 1:
+        is_marked = is_role(first.name) or (first.name.isupper() and not first.rest.isupper())
+        return number == 0 and first.form == "plain" and is_marked
+    return number == 0 or len(names) < len(labels) or 2 * len(labels) > len(lines)
 
 
 def phrase_tracks(lines: list[Item], *, anonymous: bool = False) -> list[Track]:
@@ -129,22 +140,3 @@ def phrase_tracks(lines: list[Item], *, anonymous: bool = False) -> list[Track]:
     if not any(re.search(r"[.?!。？！؟।]\W{0,3}$", line.text) for line in lines):
         lines = [line._replace(sentence=f"#{line.start_s}") if line.start_s >= 0 else line for line in lines]
     return speaker_tracks(lines, anonymous=anonymous, phrases=True)
-
-
-def without_brackets(text: str) -> str:
-    """Overlapping or uncertain speech loses its brackets. A note keeps them, and so stays one token."""
-    if text.isascii() and "[" not in text and "((" not in text and "<<" not in text:
-        return text
-    text = LABELLED.sub(lambda label: label[2] or label[0], _OVERLAP_MARKS.sub(lambda mark: mark[2] or "", text))
-    return _BRACKETED.sub(_unbracketed, text)
-
-
-def _unbracketed(match: re.Match[str]) -> str:
-    inside = match[match.lastindex or 0].strip()
-    plain = inside.lower().strip(".,?!")
-    if not inside:
-        return "(())"
-    if " " in inside and (SOUND.search(plain) or _NOTE.search(plain)):
-        return f"[{inside}]"
-    in_a_word = match.string[match.start() - 1 : match.start()].isalpha()
-    return inside if " " in inside or in_a_word or _INTERJECTION.fullmatch(plain) else match[0]

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from prosodykit.corpus.formats.registry import read_source
 from prosodykit.corpus.formats.text import read_text
 from prosodykit.corpus.markup import phrase_tracks, read_turns
+from prosodykit.corpus.openings import said_in
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.tiers import NoWordTierError
 from prosodykit.corpus.tracks import Item, Track
-from prosodykit.corpus.trees import read_trees
+from prosodykit.corpus.trees import letters, read_trees
 from prosodykit.corpus.words import holds_phrases
 from prosodykit.errors import ProsodyError
 
@@ -53,10 +54,17 @@ def read_sources(
         elif not found or found.isspace():
             wordless.append(path)
         elif not sources.text:
-            _set_text(sources, read_turns(found) or [Item(found.strip())], path)
+            _set_text(
+                sources,
+                read_turns(found, said_in(recording.audio, aligned[0][1] if aligned else None))
+                or [Item(found.strip())],
+                path,
+            )
     if unclear and not aligned:
         raise unclear[0]
     problems += [Problem("unused file", f"{error} The recording's other files were used.") for error in unclear]
+    if text := sources.text or recording.text:
+        aligned = [(path, tracks) for path, tracks in aligned if not _is_translation(path, tracks, text)]
     if aligned:
         _choose(sources, aligned, problems)
     # A list's text is often the punctuated one, where the file beside the audio was stripped for an aligner.
@@ -89,7 +97,7 @@ def _choose(sources: Sources, aligned: list[tuple[str, list[Track]]], problems: 
         if sentences and not sources.trees:
             sources.trees, sources.tree_source = [one.tree for one in sentences if one.tree], "conllu"
             sources.text = sources.text or " ".join(sentence.text or "" for sentence in sentences).strip()
-        elif _has_word_times(tracks) and not path.lower().endswith((".srt", ".vtt")):
+        elif _has_word_times(tracks) and not _is_subtitles(path):
             message = (
                 f"{path} was not used: {sources.tracks_path} aligns the same recording. Move away the one not wanted."
             )
@@ -101,6 +109,20 @@ def _choose(sources: Sources, aligned: list[tuple[str, list[Track]]], problems: 
                 for turn, token in zip(track.turns or range(len(track.tokens)), track.tokens, strict=True)
             ]
             _set_text(sources, [item for _, item in sorted(turns)], path)
+
+
+def _is_subtitles(path: str) -> bool:
+    return path.lower().endswith((".srt", ".vtt"))
+
+
+def _is_translation(path: str, tracks: list[Track], text: str) -> bool:
+    """Subtitles that say something other than the transcript are in another language, or a paraphrase."""
+    if not _is_subtitles(path):
+        return False
+    # Runs of letters, since some scripts have no spaces.
+    own, said = (letters(one) for one in (" ".join(token for track in tracks for token in track.tokens), text))
+    ours, theirs = ({one[at : at + 4] for at in range(max(1, len(one) - 3))} for one in (own, said))
+    return 2 * len(ours & theirs) < min(len(ours), len(theirs))
 
 
 def _set_text(sources: Sources, turns: list[Item], path: str) -> None:

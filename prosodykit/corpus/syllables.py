@@ -22,7 +22,7 @@ _ACCENTED = re.compile(r"[À-ÖØ-öø-ɏ\u0300-\u036f]")
 _ABJAD_LETTER = re.compile(r"[\u05d0-\u05ea\u0621-\u064a]")
 # A syllable with its tone or stress as a number: hao3, ma55, AH0. Pinyin types ü as v, and a nasal can stand alone.
 _TONED = re.compile(r"([^\d]{1,20}?)(?:[0-5]{2,3}|\d)(?!\d)")
-_BARE_SYLLABLE = re.compile(r"\W?(?:[ln]v|h?m|h?ng|r)")
+_BARE_SYLLABLE = re.compile(r"\W?(?:[ln]v|h?m|h?ng|[nŋr])")
 _NUCLEUS = re.compile(r"[aeiouyæøœıəɛɔ]+|[αεηιουω]+|[аеиоуыэюяієъ]")
 _SILENT_E = re.compile(
     r"[aeiouy][^aeiouy]*?"

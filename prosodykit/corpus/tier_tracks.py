@@ -8,7 +8,7 @@ import numpy as np
 
 from prosodykit.corpus.tracks import Parent, Tier, Track
 from prosodykit.corpus.transcripts import spelling
-from prosodykit.corpus.words import is_silence
+from prosodykit.corpus.words import are_phrases, is_silence
 
 # A parent with more words is a whole turn or story, not a sentence.
 _MOST_PHRASE_WORDS = 200
@@ -19,12 +19,11 @@ def tier_track(tier: Tier, speaker: str | None, carried: dict[str, Tier], *, phr
     starts_s, ends_s = tier.starts_s.tolist(), tier.ends_s.tolist()
     if tier.bounds_s:
         starts_s, ends_s = map(list, zip(*tier.bounds_s, strict=True))
+        phrases, fields["subdivided"] = True, not are_phrases(tier.labels)
     if tier.parents:
         fields |= _from_parents(tier.labels, tier.parents)
     columns = {name: carry(tier, source) for name, source in carried.items()}
-    return Track(
-        tier.labels, starts_s, ends_s, speaker, columns=columns, phrases=phrases or bool(tier.bounds_s), **fields
-    )
+    return Track(tier.labels, starts_s, ends_s, speaker, columns=columns, phrases=phrases, **fields)
 
 
 def _from_parents(labels: list[str], parents: list[Parent | None]) -> dict[str, Any]:

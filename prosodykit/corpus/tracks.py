@@ -83,6 +83,8 @@ class Track:
     sentences: dict[str, Sentence] = field(default_factory=dict)
     # Each token is a stretch of transcript, even if it is one word, and its times only bound its words.
     phrases: bool = False
+    # Its phrases come parted into words, each with the span of its phrase.
+    subdivided: bool = False
     # The tokens are phones or the like, whose every character counts.
     verbatim: bool = False
     # A recogniser gave the times, so they are checked against the sound.

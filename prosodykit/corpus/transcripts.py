@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import nan
 
 from prosodykit.corpus import matching, trees
-from prosodykit.corpus.markup import without_brackets
+from prosodykit.corpus.brackets import without_brackets
 from prosodykit.corpus.tracks import Track
 from prosodykit.corpus.words import Word, split_marks, track_words
 

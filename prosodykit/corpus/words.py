@@ -30,7 +30,7 @@ SOUND = re.compile(
     r"|\b(noises?|music)( playing)?$"
 )
 # What transcribers write for speech that they cannot make out.
-UNCLEAR = frozenset({"spn", "(())", "xxx", "yyy"})
+UNCLEAR = frozenset({"spn", "(())", "xxx", "xxxx", "yyy", "****"})
 # Scripts that put no spaces between words: Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese.
 UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 # DoReCo's labels name a kind of event, and then the word if there is one: <<fp>>, <<fp>um>.
@@ -40,13 +40,15 @@ _PRONUNCIATION_NUMBER = re.compile(r"(?<=\w)\(\d\)$")
 _ELISION = re.compile(r"['’](s|t|d|m|n|ll|re|ve|em|cause|cos|kay|till?|tis|twas|bout|\d\ds?)\b", re.IGNORECASE)
 _CLIPPED = re.compile(r".*s|.+in|o|ol|an|th", re.IGNORECASE)
 # Clicks and the glottal stop, as they are typed. No punctuation stands there, unless it comes in a pair.
-_CLICK = re.compile(r"([!|/?])\1?[^\W\d_](?!.{0,50}\1\W{0,5}$)|![a-z]")
+_CLICK = re.compile(r"([!|/?‡])\1?[^\W\d_](?!.{0,50}\1\W{0,5}$)|![a-z]")
 _APOSTROPHES = ("'", "’", "‘", "`")
 _QUOTATION = re.compile(
-    r"(?<!\S)(?:‘[^‘’]{1,400}’|'[A-Z][^']{0,400}'|['‘][^\s']{1,40}'|['‘](?:[^']|\b'\b){1,400}[.,?!]['’])(?!\w)"
+    r"(?<!\S)(?:‘[^‘’]{1,400}’|‚[^‘’]{1,400}[‘’]|'[A-Z][^']{0,400}'|['‘][^\s']{1,40}'|['‘](?:[^']|\b'\b){1,400}[.,?!]['’])(?!\w)"
 )
 # Conversation analysts write these in round brackets, which elsewhere hold words that were said.
-_ASIDE = re.compile(r"\(+(laugh(?:s|ter)?|coughs?|sigh|pause|0?\.\d*)\)+", re.IGNORECASE)
+_ASIDE = re.compile(
+    r"\(+(laugh(?:s|ter|ing)?|coughs?|sighs?|chuckles|pause|inaudible|unintelligible|xxx|0?\.\d*)\)+", re.IGNORECASE
+)
 # ARPAbet, with or without stress and Kaldi's place in the word, and HTS's labels of a phone in its context.
 _PHONE = re.compile(
     r"((a[aehowxy]|axr|e[hlmnry]|i[hxy]|o[wy]|u[hwx])[012]?|[cdhjstz]h|ng|[bdgkpt]cl|[b-df-gk-np-tvwyz])(_[BIES])?"
@@ -211,6 +213,10 @@ def _doubt_times(word: Word) -> None:
 def is_silence(token: str) -> bool:
     """Whether the token stands for no sound at all, as a pause or punctuation does."""
     return _classify(token)[0] in (_Kind.SILENCE, _Kind.BARE_SILENCE, _Kind.MARKS)
+
+
+def is_noise(token: str) -> bool:
+    return _classify(token)[0] is _Kind.NOISE
 
 
 def holds_phrases(track: Track) -> bool:

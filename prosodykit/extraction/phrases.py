@@ -15,6 +15,7 @@ _STAMP_SLACK_S = 2.0
 # Subtitles and a recogniser's segments are cut with less care than the sentences of a corpus.
 _CUE_SLACK_S = 0.3
 _LONGEST_WORD_S = 1.5
+_LONGEST_VOUCHED_S = 5.0
 
 
 @dataclass(slots=True)
@@ -42,6 +43,17 @@ class Phrase:
         """The one speaker who has its whole span, if that is known."""
         track = self.turns[0][0]
         return track if not self.timeless and all(other is track for other, _ in self.turns) else None
+
+    @property
+    def is_vouched_for(self) -> bool:
+        """Whether a person set its edges and parted it into words, and it is too short for its fit to say much."""
+        track, words = self.turns[0]
+        return track.subdivided and track.ends_s[words[0].token] - track.starts_s[words[0].token] <= _LONGEST_VOUCHED_S
+
+    @property
+    def lacks_times(self) -> bool:
+        """Whether a word that can be pronounced has none."""
+        return any(isnan(word.start_s) and "unknown_word" not in word.flags for word in self.words)
 
     def time_lone_word(self) -> bool:
         """Give a phrase of one word the edges that a person set for it, and say whether it is such a phrase."""

@@ -31,6 +31,7 @@ _LONGEST_INNER_SILENCE_S = 0.25
 _SHORTEST_GAP_S = 0.1
 _SYLLABLE_S = 0.25
 _TOUCHING_S = 0.03
+_LONGEST_ONSET_S = 0.15
 # An edge's faintest sound, against the peak of the nearest second, and its longest closure, in frames. An end has an
 # echo to stop short of, and a final stop is held long.
 _START, _END = (-38.0, 10), (-33.0, 17)
@@ -146,8 +147,20 @@ def fit_to_sound(words: list[Word], frames: features.Frames) -> None:
             word.start_s = start_s
         if word.end_s - end_s >= sound.doubt_s:
             word.end_s = end_s
+    _restore_onsets(inside, sound)
     for index in np.flatnonzero((abs(word_times(inside) - given_s).round(6) > _FLAGGED_MOVE_S).any(axis=0)):
         inside[index].flag("retimed")
+
+
+def _restore_onsets(words: list[Word], sound: _Stretches) -> None:
+    """A word that starts late leaves its onset in the pause before it, where it would pass for a missing word."""
+    for before, word in pairwise(words):
+        opens_s = sound.starts_s[own - 1] if (own := bisect_right(sound.starts_s, word.start_s)) else -inf
+        if (
+            _TOUCHING_S < round(word.start_s - opens_s, 6) <= _LONGEST_ONSET_S
+            and opens_s - before.end_s > sound.doubt_s
+        ):
+            word.start_s = opens_s
 
 
 def forget_pauses_in_silence(words: list[Word]) -> None:

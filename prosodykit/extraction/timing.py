@@ -129,11 +129,14 @@ class _Timer:
                 for track, words in spoken
             ]
             failed += [phrase for phrase in foreign if phrase.speaker is None]
-        what = f"{self.recording.path}: phrases that do not fit their audio"
-        places = [f"at {phrase.start_s:.2f} s" for phrase in failed]
-        self.problems.extend(
-            listed("not aligned", places, what, "Their words have no times. Check their text and edges.")
-        )
+        forced = [phrase for phrase in chain(*threads) if any("poor_fit" in word.flags for word in phrase.words)]
+        for kind, phrases, verdict, outcome in (
+            ("not aligned", failed, "do not fit their audio", "have no times"),
+            ("poor fit", forced, "fit their audio poorly", "have doubtful times, and the flag poor_fit"),
+        ):
+            places = [f"at {phrase.start_s:.2f} s" for phrase in phrases]
+            what = f"{self.recording.path}: phrases that {verdict}"
+            self.problems.extend(listed(kind, places, what, f"Their words {outcome}. Check their text and edges."))
         return Timed(spoken, "segmented" if len(foreign) == sum(map(len, threads)) else "aligned")
 
     def _can_align(self, text: str) -> bool:
@@ -147,17 +150,20 @@ class _Timer:
         end_s = phrase.end_s if phrase.end_s < audio.duration_s else None
         return audio.read(channel, _ALIGNER_RATE, max(phrase.start_s, 0.0), end_s)
 
-    def _align(self, phrase: Phrase) -> str | None:
+    def _align(self, phrase: Phrase, *, force: bool = False) -> str | None:
         """Time the words, or leave them untimed and say why they do not fit the audio."""
         words, start_s = phrase.words, max(phrase.start_s, 0.0)
         end_s = min(phrase.end_s, self.sound.audio.duration_s)
         if not end_s > start_s:
             return "it lies outside the audio."
         texts = list(map(_as_heard, words))
-        pad_s = _PAD_S if end_s < self.sound.audio.duration_s else 0.0
+        # Words that are forced into place could land on the padding.
+        pad_s = _PAD_S if end_s < self.sound.audio.duration_s and not force else 0.0
         samples = np.pad(self._samples(phrase), (0, round(pad_s * _ALIGNER_RATE)))
         try:
-            starts_s, ends_s = _ask(partial(align.align_words, samples, texts, model=self.settings.align_model))
+            starts_s, ends_s = _ask(
+                partial(align.align_words, samples, texts, model=self.settings.align_model, force=force)
+            )
         except RunError:
             raise
         except ProsodyError as error:
@@ -169,6 +175,8 @@ class _Timer:
                 word.end_s = end_s
             if not word.end_s >= word.start_s:
                 untime(word)
+            elif force:
+                word.flag("poor_fit")
         return None
 
     def _align_thread(self, thread: list[Phrase]) -> list[Phrase]:
@@ -182,8 +190,19 @@ class _Timer:
                 run = [phrase for phrase in run if not phrase.is_timed_in_place()]
                 for word in (word for phrase in run for word in phrase.words):
                     untime(word)
-            failed += [phrase for phrase in run if self._align(phrase) and not phrase.time_lone_word()]
+            failed += [phrase for phrase in run if not self._place(phrase)]
         return failed
+
+    def _place(self, phrase: Phrase) -> bool:
+        """Whether the phrase got times, from the aligner or on the word of the person who marked it."""
+        fits = not self._align(phrase) or phrase.time_lone_word()
+        if phrase.is_vouched_for and phrase.lacks_times:
+            kept = [(word.start_s, word.end_s, word.flags) for word in phrase.words]
+            if not self._align(phrase, force=True) and not phrase.lacks_times:
+                return True
+            for word, before in zip(phrase.words, kept, strict=True):
+                word.start_s, word.end_s, word.flags = before
+        return fits
 
     def _align_or_segment(self, whole: Phrase, text: str, flags: tuple[str, ...]) -> Timed | None:
         """Time the words of a whole recording, or else return its segments."""
@@ -219,7 +238,7 @@ class _Timer:
 def _as_heard(word: Word) -> str:
     """A placeholder such as CHAT's xxx is not to be pronounced."""
     text = word.text or ""
-    return "<unk>" if "unknown_word" in word.flags and text.isalpha() else text
+    return "<unk>" if "unknown_word" in word.flags and text.strip("()").isalpha() else text
 
 
 def _ask(model: Callable[[], _T]) -> _T:

@@ -10,6 +10,7 @@ from corpora import RATE, extract, textgrid, voice, whisper, write, write_audio
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.fuzz_writers import elan_phrases
 from prosodykit import features
 from prosodykit.corpus.audio import read_audio
 from prosodykit.corpus.words import Word
@@ -42,6 +43,7 @@ def flagged(table, flag):
         (1.7, 1.7, ["more", "Then"]),
         (2.56, 2.56, ["more"]),
         (0.84, 0.84, ["more", "Then"]),
+        (1.0, 2.57, []),
     ],
 )
 def test_a_pause_is_cut_from_the_words_that_hold_it(tmp_path, end_s, start_s, moved):
@@ -207,6 +209,18 @@ def test_a_phrase_of_one_word_keeps_its_edges_if_it_cannot_be_aligned(tmp_path, 
     assert table["start_s"] == [None] * 14 + [2.5] and table["end_s"][-1] == 2.8
 
 
+@pytest.mark.parametrize(("length_s", "forced"), [(1.2, True), (5.5, False)])
+def test_a_short_phrase_that_a_person_parted_into_words_is_timed_however_it_fits(tmp_path, length_s, forced):
+    words = [("Please", 0.3, 0.6), ("bring", 0.7, 1.0), ("water.", 1.1, 0.3 + length_s)]
+    write(tmp_path / "a.eaf", elan_phrases([(0, words)], "symbolic"))
+    write_audio(tmp_path / "a.wav", voice(words, duration_s=7))
+    table, warned = extract(tmp_path)
+    assert flagged(table, "poor_fit" if forced else "untimed") == ["Please", "bring", "water"]
+    assert ("fit their audio poorly: 1" if forced else "do not fit their audio: 1") in warned
+    if forced:
+        assert (np.diff([0.2, *spans(table).ravel(), 0.4 + length_s]) > -1e-9).all()
+
+
 @pytest.fixture
 def two_sentences(data, tmp_path):
     """Two recorded sentences in one file: their texts, and their words' spans as each is aligned alone."""
@@ -252,3 +266,30 @@ def test_phrases_are_aligned_however_roughly_they_are_placed(two_sentences, form
     assert warned == ""
     if form in ("turns", "stamps"):
         assert table["speaker"] == ["Ann"] * len(first_s) + ["Bo"] * len(second_s)
+
+
+@pytest.mark.parametrize("file", ["a.txt", "a.srt"])
+@pytest.mark.parametrize("opening", ["Mary: God", "God:", "A talk with Mary\nMary: God"])
+def test_the_sound_tells_a_name_from_a_word_that_was_said(two_sentences, file, opening):
+    audio, (_, text), _ = two_sentences
+    folder, rest = audio.parent.parent / "arctic_a0006", text.removeprefix("God")
+    (folder / "a.txt").unlink()
+    if "\n" in opening:
+        file, rest = "a.txt", rest.replace(", I", ",\nInterviewer: I")
+    write(folder / file, opening + rest if file == "a.txt" else cue(1, 0.1, 3.0, opening + rest))
+    table, warned = extract(folder)
+    assert (table["word"][:2], any(table["flags"]), warned) == (["God", "bless"], False, "")
+    assert (table["speaker"][0] == "Mary") == ("Mary" in opening)
+
+
+@pytest.mark.parametrize("kept", [(0, 1), (2, 3, 4), (0, 1, 4)])
+def test_a_transcript_that_leaves_sentences_out_times_the_others(data, tmp_path, kept):
+    clips = [data / f"arctic/slt/arctic_a00{number}.flac" for number in (20, 22, 24, 25, 26)]
+    sounds, texts = [read_audio(clip)[0] for clip in clips], [clip.with_suffix(".lab").read_text() for clip in clips]
+    write_audio(tmp_path / "a.wav", np.concatenate(sounds))
+    write(tmp_path / "a.txt", " ".join(texts[number] for number in kept))
+    table, warned = extract(tmp_path)
+    homes = np.searchsorted(np.cumsum(list(map(len, sounds))) / RATE, spans(table).mean(axis=1))
+    timed = ~np.isnan(spans(table)[:, 0])
+    expected = np.array([number for number in kept for _ in texts[number].split()])
+    assert (homes == expected)[timed].all() and timed.mean() > 0.85 and "has no timed words" in warned

@@ -30,6 +30,18 @@ def from_tier(tmp_path, text, name="words", **options):
         ("Date: 3 May\n**Ann:** So.\n2. Bo: No.", [("Ann", "So."), ("Bo", "No.")]),
         ("[Ann] So.\n[Laughter] Oh.\n[Bo] No.", [("Ann", "So."), ("Ann", "[Laughter] Oh."), ("Bo", "No.")]),
         ("It was [00:01:02] late.", [(None, "It was  late.")]),
+        ("ANN: Hi.", [("ANN", "Hi.")]),
+        ("Q. Why?\nA. So.", [("Q", "Why?"), ("A", "So.")]),
+        ("Ann\tSo.\nBo\tNo.", [("Ann", "So."), ("Bo", "No.")]),
+        (">> ANN - So.\n>> BO - No.", [("ANN", "So."), ("BO", "No.")]),
+        ("Ann: So. Dr. Li: No. Ann: Oh.", [("Ann", "So."), ("Dr. Li", "No."), ("Ann", "Oh.")]),
+        ("Ann: So.\nNote: no.\nBo: Oh.", [("Ann", "So."), ("Ann", "Note: no."), ("Bo", "Oh.")]),
+        ("Ann McCoy  0:01\n10:30 suits me.\nBo  0:05\nNo.", [("Ann McCoy", "10:30 suits me."), ("Bo", "No.")]),
+        ("Ann: Not [ever] [sigh]\nBo: [Never] [sic]", [("Ann", "Not ever [sigh]"), ("Bo", "Never [sic]")]),
+        (
+            "Ses02F_impro03_M001 [001.50-002.25]: So.\nSes02F_impro03_M002 [003.0-004.0]: No.",
+            [("Ses02M", "So."), ("Ses02M", "No.")],
+        ),
     ],
 )
 def test_names_and_stamps_come_off_a_transcript(text, turns):
@@ -44,6 +56,13 @@ def test_names_and_stamps_come_off_a_transcript(text, turns):
         "10:30 suits me.\n11:15 does not.",
         "We meet at 10:30\nor else at 11:15",
         "It rose (1.5 to 2.5) [sic].",
+        "(0.5) so it rose:",
+        "It is\n10:30\nnow.",
+        "12:30:45 is the time (3:16).",
+        "John 3:16\nFor so.\nMark 4:15\nAnd these.",
+        "Chapter One: Dark\nChapter Two: Light",
+        "1: flour\n2: eggs\n3: milk",
+        "Well - I think so.\nNo - not now.",
     ],
 )
 def test_prose_with_colons_stays_as_it_is(text):
@@ -59,6 +78,11 @@ def test_prose_with_colons_stays_as_it_is(text):
         ("(1:02) hi", (62,)),
         ("0:01:02 hi", (62,)),
         ("1:02\nhi", (62,)),
+        ("[62.5s] hi", (62.5,)),
+        ("00:01:02:10 hi", (62,)),
+        ("Speaker 1 [01:02.5 - 01:04]: hi", (62.5, 64)),
+        ("Speaker 1: (1:02-1:04) hi", (62, 64)),
+        ("Speaker 1 00:01:02 hi", (62,)),
     ],
 )
 def test_a_stamp_is_a_time(line, times_s):
@@ -71,6 +95,8 @@ def test_a_stamp_is_a_time(line, times_s):
     [
         ("so [do you see] it", "so do you see it"),
         ("so [2 do you 2] ⌈see it⌉ for[get it] [yeah]", "so do you see it forget it yeah"),
+        ("[good morning] [[two years]] [it opens]", "good morning two years it opens"),
+        ("[nods head] so (sighs) (xxx)", "[nods head] so (xxx)"),
         ("so [clears throat] ((laughs loudly)) no", "so no"),
         ("so ((I think so)) [door slams] [inaudible 1:02]", "so I think so [door slams] [inaudible 1:02]"),
     ],
@@ -86,6 +112,15 @@ def test_a_transcripts_names_part_an_alignment_that_has_none(tmp_path):
     table = from_tier(tmp_path, "one two three four")
     assert (table["speaker"], table["punctuation"]) == (["Ann"] * 3 + ["Bo"], [",", ".", ".", "?"])
     assert not any(table["flags"])
+
+
+@pytest.mark.parametrize(
+    ("text", "named"), [("Will: Will you go?", True), ("Will: you go?", False), ("Will: you\nGo: ", False)]
+)
+def test_an_alignment_tells_a_name_from_a_word_that_was_said(tmp_path, text, named):
+    write(tmp_path / "a.txt", text)
+    table = from_tier(tmp_path, "will you go")
+    assert (table["word"], any(table["flags"]), table["speaker"][0] == "Will") == (["will", "you", "go"], False, named)
 
 
 def test_a_tier_of_speakers_says_who_talks(tmp_path):
@@ -108,6 +143,7 @@ def test_dorecos_labels_and_xxx(tmp_path):
         ("'ohana kuwe ch'ak' !xoo ||gam ?aka", "'ohana kuwe ch'ak' !xoo ||gam ?aka", ""),
         ("un po’ di l' acqua, perché", "un po’ di l' acqua perché", ","),
         ("hij zei 'kom maar binnen.' gisteren", "hij zei kom maar binnen gisteren", ".'"),
+        ("er sagte ‚komm her‘ und ‡gao", "er sagte komm her und ‡gao", "‘"),
         ("she said 'come in' and left", "she said come in and left", "'"),
         ("we say 'ohana for the family", "we say 'ohana for the family", ""),
         ("good ol' boys o' mine", "good ol' boys o' mine", ""),
@@ -134,6 +170,18 @@ def test_htks_words_span_their_phones(tmp_path):
     text = "".join(f"{n}000000 {n + 1}000000 {label}\n" for n, label in enumerate(labels))
     table, _ = extract(write(tmp_path / "a.lab", text))
     assert (table["word"], table["start_s"], table["end_s"]) == (["go", "a", "way"], [0.1, 0.4, 0.5], [0.3, 0.5, 0.7])
+
+
+@pytest.mark.parametrize(
+    ("labels", "words"),
+    [
+        (["sil -70.1 SILENCE", "g -6.1e+01 go -55.2", "u -55", "sp -0.1"], ["go"]),
+        (["a new", "day", "in town", "now"], ["a new", "day", "in town", "now"]),
+    ],
+)
+def test_htks_scores_are_not_words_and_short_words_are_not_phones(tmp_path, labels, words):
+    text = "".join(f"{n}000000 {n + 1}000000 {label}\n" for n, label in enumerate(labels))
+    assert extract(write(tmp_path / "a.lab", text))[0]["word"] == words
 
 
 @given(

@@ -66,7 +66,7 @@ def check(table, turns, name, tolerance_s=1e-6):
 def burst_aligner():
     """In place of the aligner, one that puts each word on a burst of sound, so that no speech is needed."""
 
-    def align_words(samples, words, model=None):
+    def align_words(samples, words, **_):
         frames = np.abs(samples[: len(samples) // 160 * 160]).reshape(-1, 160)
         edges_s = np.flatnonzero(np.diff(np.r_[0, np.median(frames, 1) > 0.002, 0])) / 100
         if len(edges_s) != 2 * len(words):
@@ -217,8 +217,34 @@ def test_openais_text_shows_which_of_its_words_are_pieces(tmp_path):
 
 
 def test_half_a_character_is_refused(tmp_path):
-    with pytest.raises(ProsodyError, match="surrogates not allowed"):
-        read(tmp_path, "a.json", [{"word": "hi\ud800", "start": 0, "end": 1}])
+    word = {"word": "hi\N{GRINNING FACE}", "start": 0, "end": 1}
+    assert read(tmp_path, "a.json", [word])[0].tokens == [word["word"]]
+    for broken in ({"word": "hi\ud800"}, {"no\udc00te": 1}):
+        with pytest.raises(ProsodyError, match="surrogates not allowed"):
+            read(tmp_path, "a.json", [word | broken])
+
+
+def test_a_ctc_models_letters_and_vosks_list_of_results_give_words(tmp_path):
+    letters = [{"text": letter, "timestamp": [n, n + 1]} for n, letter in enumerate("I'M IN ")]
+    results = [{"result": [{"word": w, "start": s, "end": e}], "text": w} for w, s, e in (("I'M", 0, 3), ("IN", 4, 6))]
+    for document in (letters, [*results, {"text": ""}]):
+        table, _ = extract(write(tmp_path / "a.json", json.dumps(document)))
+        assert (table["word"], table["start_s"], table["end_s"]) == (["I'M", "IN"], [0, 4], [3, 6])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "1.0\t2.0\tAnn: We need it.\n3.0\t4.0\tBo\tOh no.\n"),
+        ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n[Ann] We need it.\n\n00:03.000 --> 00:04.000\n[Bo] Oh no.\n"),
+    ],
+)
+def test_names_in_timed_phrases_are_speakers(tmp_path, name, text):
+    tracks = read(tmp_path, name, text)
+    assert ([track.speaker for track in tracks], cues(tracks)) == (
+        ["Ann", "Bo"],
+        [("We need it.", 1, 2), ("Oh no.", 3, 4)],
+    )
 
 
 def test_a_hesitation_is_not_a_pause(tmp_path):
@@ -238,6 +264,14 @@ def test_whisperxs_other_files_change_nothing(tmp_path, second):
     assert extract(tmp_path) == alone
 
 
+@burst_aligner()
+def test_subtitles_in_another_language_give_way_to_the_transcript(tmp_path):
+    write(tmp_path / "a.txt", "Ann: We need flour.\nBo: Yes.\nAnn: And, some eggs?")
+    write(tmp_path / "a.srt", "1\n00:00:00,100 --> 00:00:05,200\nIl faut de la farine. Oui. Et des oeufs ?\n")
+    write_audio(tmp_path / "a.wav", voice(said(TURNS)))
+    check(extract(tmp_path)[0], TURNS, "transcript", 0.021)
+
+
 def cues(tracks):
     return [cue for track in tracks for cue in zip(track.tokens, track.starts_s, track.ends_s, strict=True)]
 
@@ -250,7 +284,7 @@ def test_subtitles_lose_what_was_not_said(tmp_path):
     assert cues(read(tmp_path, "a.srt", text)) == [
         ("It was in", 1, 2.5),
         ("1984", 1, 2.5),
-        ("[noise]  Tom & I.", 3605, 3606),
+        ("[noise] Tom & I.", 3605, 3606),
     ]
     with pytest.raises(ProsodyError, match=r"a\.srt, line 2 is not a cue's times"):
         read(tmp_path, "a.srt", text.replace("02,500", "o2"))

@@ -10,41 +10,54 @@ import numpy as np
 
 from prosodykit.cache import cache_entry, cached_bytes
 from prosodykit.corpus.align.language import is_english
-from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db
+from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db, runs
 from prosodykit.corpus.align.models import model_key, sphinx_key
 from prosodykit.corpus.align.readings import is_annotation, is_unwritten
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
 
-__all__ = ["align_words", "is_english", "transcribe"]
+__all__ = ["align_words", "is_english", "opens_with", "transcribe"]
 
 # Raise it when a change would give other times or transcripts.
-_METHOD_VERSION = "2"
+_METHOD_VERSION = "3"
 _SHORTEST_FRAMES = 8
 _LEAST_TIMED_SHARE = 2 / 3
 _LEAST_COVERED_SHARE = 0.6
+# This many words do not fit by chance, so a long stretch without any is one that the transcript leaves out.
+_SURE_WORDS, _LEFT_OUT_FRAMES = 10, 300
 _REMEDY = "Check that the two belong together, and that the transcript is complete."
 
 
 def align_words(
-    samples_16k: np.ndarray, words: Sequence[str], *, model: str | None = None
+    samples_16k: np.ndarray, words: Sequence[str], *, model: str | None = None, force: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each word's start and end, with a gap wherever the speaker pauses. NaN where a word got no time.
 
     English needs no `model`. Other languages need a wav2vec2 CTC model's name or folder. Raises `ProsodyError` if the
-    words do not fit the audio.
+    words do not fit the audio. With `force`, which is for a few seconds at most, their fit is not judged.
     """
     samples = _checked(samples_16k)
     aligner = model_key(model) if model else sphinx_key()
-    entry = cache_entry("alignments", samples.data, json.dumps(list(words)), aligner, _METHOD_VERSION, suffix=".f8")
+    method = f"{_METHOD_VERSION} forced" if force else _METHOD_VERSION
+    entry = cache_entry("alignments", samples.data, json.dumps(list(words)), aligner, method, suffix=".f8")
     stored = (
-        cached_bytes(entry, lambda: _align(samples, words, model).round(2).astype("<f8").tobytes()) if words else b""
+        cached_bytes(entry, lambda: _align(samples, words, model, force).round(2).astype("<f8").tobytes())
+        if words
+        else b""
     )
     times = np.frombuffer(stored, "<f8").reshape(2, -1).copy()
-    _check_fit(times, samples, words)
+    if not force:
+        _check_fit(times, samples, words)
     # Such a note keeps its neighbours off the speech that it stands for, but its own edges are a guess.
     times[:, [index for index, word in enumerate(words) if is_unwritten(word)]] = np.nan
     return times[0], times[1]
+
+
+def opens_with(samples_16k: np.ndarray, opening: Sequence[str], rest: Sequence[str]) -> bool | None:
+    """Whether the English words `opening` are said before `rest` as the audio starts. None if neither way fits."""
+    from prosodykit.corpus.align import sphinx
+
+    return sphinx.opens_with(_checked(samples_16k), opening, rest)
 
 
 def transcribe(samples_16k: np.ndarray, model: str) -> str:
@@ -63,16 +76,16 @@ def _checked(samples: np.ndarray) -> np.ndarray:
     return samples
 
 
-def _align(samples: np.ndarray, words: Sequence[str], model: str | None) -> np.ndarray:
+def _align(samples: np.ndarray, words: Sequence[str], model: str | None, force: bool) -> np.ndarray:
     if len(samples) < _SHORTEST_FRAMES * HOP or not samples.any():
         raise ProsodyError(f"the audio is silent or empty, but its transcript has words. {_REMEDY}")
     if model:
         from prosodykit.corpus.align import ctc
 
-        return ctc.align(samples, words, model)
+        return ctc.align(samples, words, model, force)
     from prosodykit.corpus.align import sphinx
 
-    return sphinx.align(samples, words)
+    return sphinx.align(samples, words, force)
 
 
 def _check_fit(times: np.ndarray, samples: np.ndarray, words: Sequence[str]) -> None:
@@ -89,6 +102,9 @@ def _check_fit(times: np.ndarray, samples: np.ndarray, words: Sequence[str]) -> 
     covered = np.zeros(len(levels), dtype=bool)
     for start, end in np.round(timed.T / FRAME_S).astype(int):
         covered[start:end] = True
-    share = covered[levels >= np.percentile(levels[covered], 60)].mean()
+    loud = levels >= np.percentile(levels[covered], 60)
+    for start, end in runs(~covered) if timed.shape[1] >= _SURE_WORDS else ():
+        loud[start:end] &= end - start < _LEFT_OUT_FRAMES
+    share = covered[loud].mean()
     if share < _LEAST_COVERED_SHARE:
         raise ProsodyError(f"the transcript does not fit the audio: it covers {share:.0%} of the speech. {_REMEDY}")

@@ -27,7 +27,7 @@ _SHORTEST_PAUSE_S = 0.1
 _FURTHEST_EDGE_S = 0.3
 
 
-def align(samples: np.ndarray, words: Sequence[str], model: str) -> np.ndarray:
+def align(samples: np.ndarray, words: Sequence[str], model: str, force: bool = False) -> np.ndarray:
     """Starts and ends in seconds, [2, words]. NaN for a word that cannot be spelled or was not found."""
     processor, network = load_speech_model(model, "AutoModelForCTC", "facebook/wav2vec2-base-960h")
     tokenizer, vocabulary = processor.tokenizer, processor.tokenizer.get_vocab()
@@ -47,7 +47,7 @@ def align(samples: np.ndarray, words: Sequence[str], model: str) -> np.ndarray:
     frames = np.flatnonzero(owners[path] >= 0)
     timed, firsts, counts = np.unique(owners[path][frames], return_index=True, return_counts=True)
     spans = np.array([frames[firsts], frames[firsts + counts - 1] + 1])
-    word_costs = np.array([paid[start:stop].sum() for start, stop in spans.T])
+    word_costs = np.array([0.0 if force else paid[start:stop].sum() for start, stop in spans.T])
     if word_costs.sum() <= _WORST_COST * sizes.sum():
         times[:, timed] = _widen(spans * frame_s, samples)
         times[:, timed[word_costs > _WORD_COST * np.maximum(sizes[timed], 4)]] = np.nan

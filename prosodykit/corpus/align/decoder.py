@@ -30,6 +30,7 @@ _SETTINGS = {
     # The default is tuned for recognition, and folds short pauses into the words.
     "silprob": 0.05,
 }
+_NO_PRUNING = {"beam": 0.0, "pbeam": 0.0, "wbeam": 0.0}
 # pocketsphinx keeps acoustic scores shifted right by ten bits.
 _SCORE_SCALE = 1024
 _PEAK = 16_000
@@ -37,16 +38,21 @@ _DITHER = 2.0
 
 
 def decode(
-    samples: np.ndarray, tokens: Sequence[list[Reading]], *, any_start: bool = False, any_end: bool = False
+    samples: np.ndarray,
+    tokens: Sequence[list[Reading]],
+    *,
+    any_start: bool = False,
+    any_end: bool = False,
+    force: bool = False,
 ) -> np.ndarray:
     """A `PLACED` row for each token on the best path, in frames. Empty if no path survives.
 
-    With `any_start` or `any_end` the audio may begin or end at any token.
+    With `any_start` or `any_end` the audio may begin or end at any token. With `force`, every path survives.
     """
     from pocketsphinx import Decoder
 
     # A decoder carries its noise and channel estimates from clip to clip. A new one is quick without a dictionary.
-    decoder = Decoder(**_SETTINGS)
+    decoder = Decoder(**_SETTINGS | (_NO_PRUNING if force else {}))
     decoder.add_fsg("text", _grammar(decoder, tokens, any_start, any_end))
     decoder.activate_search("text")
     decoder.start_utt()

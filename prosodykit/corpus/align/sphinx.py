@@ -27,20 +27,25 @@ _LAG = 2
 _TOKENS_PER_WINDOW = 140
 _TOKENS_PER_PROBE = 300
 _ANCHOR_TOKENS = 8
+_MOST = 0.8
 _SILENCE_BELOW_PEAK_DB = 42
 
 
-def align(samples: np.ndarray, words: Sequence[str]) -> np.ndarray:
+def align(samples: np.ndarray, words: Sequence[str], force: bool = False) -> np.ndarray:
     """Starts and ends in seconds, [2, words]. NaN for a word that cannot be read aloud or was not found."""
     times = np.full((2, len(words)), np.nan)
-    ways = ([ANY_SPEECH] if is_unwritten(word) else readings(word) for word in words)
-    spoken = {index: own for index, own in enumerate(ways) if own}
+    spoken = {index: own for index, own in enumerate(map(_ways, words)) if own}
     if not spoken:
         return times
     tokens = list(spoken.values())
-    kept = _frames_to_keep(samples)
-    short = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)[kept].ravel()
-    placed = _align_clip(short, tokens) if len(kept) <= _CLIP else _align_long(short, tokens)
+    short, kept = _shortened(samples)
+    if force:
+        placed = _whole(short, tokens, force=True)
+    else:
+        placed = _align_clip(short, tokens) if len(kept) <= _CLIP else np.empty(0, PLACED)
+        # One pass cannot step over speech that the transcript lacks.
+        if len(kept) > 2 * _PROBE and len(placed) < _MOST * len(tokens):
+            placed = max(placed, _align_long(short, tokens), key=len)
 
     edges = np.array([placed["start"], placed["stop"]])
     edges = np.where(edges > 0, np.minimum(edges + _LAG, len(kept)), 0)
@@ -49,13 +54,29 @@ def align(samples: np.ndarray, words: Sequence[str]) -> np.ndarray:
     return times
 
 
-def _frames_to_keep(samples: np.ndarray) -> np.ndarray:
-    """All but the middle of each long silence, which would skew the cepstral mean and waste time."""
+def opens_with(samples: np.ndarray, opening: Sequence[str], rest: Sequence[str]) -> bool | None:
+    """The first word gets more readings, with `opening` before it, and the search picks one."""
+    extra = tuple(word for ways in map(readings, opening) if ways for word in ways[0])
+    tokens = list(filter(None, map(_ways, rest[:_ANCHOR_TOKENS])))
+    if not extra or not tokens or len(samples) < _WINDOW_MARGIN * HOP // 4:
+        return None
+    plain = len(tokens[0])
+    tokens[0] = tokens[0] + [extra + way for way in tokens[0]]
+    placed = decode(_shortened(samples)[0][: _PROBE * HOP], tokens, any_end=True)[: _ANCHOR_TOKENS // 2]
+    return bool(placed["reading"][0] >= plain) if mean_cost(placed) <= _SURE_COST else None
+
+
+def _ways(word: str) -> list[Reading]:
+    return [ANY_SPEECH] if is_unwritten(word) else readings(word)
+
+
+def _shortened(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The samples and frames left without the middle of each long silence, which would skew the cepstral mean."""
     levels = levels_db(samples)
     keep = np.ones(len(levels), dtype=bool)
     for start, stop in runs(levels < np.percentile(levels, 99) - _SILENCE_BELOW_PEAK_DB):
         keep[start + _KEPT_SILENCE : max(0, stop - _KEPT_SILENCE)] = False
-    return np.flatnonzero(keep)
+    return samples[: len(keep) * HOP].reshape(-1, HOP)[keep].ravel(), np.flatnonzero(keep)
 
 
 def _align_clip(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
@@ -83,11 +104,11 @@ def _second_opinion(samples: np.ndarray, tokens: list[list[Reading]], first: np.
     return first[:0]
 
 
-def _whole(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
+def _whole(samples: np.ndarray, tokens: list[list[Reading]], *, force: bool = False) -> np.ndarray:
     # No word is shorter than three frames.
     if 3 * len(tokens) * HOP > len(samples):
         return np.empty(0, PLACED)
-    placed = decode(samples, tokens)
+    placed = decode(samples, tokens, force=force)
     return placed if len(placed) == len(tokens) else placed[:0]
 
 
@@ -136,7 +157,9 @@ def _find_place(samples: np.ndarray, tokens: list[list[Reading]], frame: int, to
             first = token + guess["token"][1]
             placed = _sure_words(samples, tokens, start + guess["stop"][0], first, 2 * _PROBE)
             if len(placed) >= min(_ANCHOR_TOKENS, max(4, len(tokens) - first)) and mean_cost(placed) <= _SURE_COST:
-                return placed
+                # A word or two before a pause may have been found in the speech that the transcript lacks.
+                pauses = np.flatnonzero(placed["start"][1:3] - placed["stop"][:2] > _KEPT_SILENCE // 2)
+                return placed[pauses[-1] + 1 :] if len(pauses) else placed
         # Probes thin out, so that a wrong transcript is refused about as fast as a right one is aligned.
         start += min(_WINDOW, max(_PROBE // 2, (start - frame) // 4))
     return np.empty(0, PLACED)

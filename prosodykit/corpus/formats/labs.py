@@ -9,9 +9,11 @@ import re
 from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.formats.fave import fave_tiers
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.markup import phrase_tracks, read_turns
-from prosodykit.corpus.tracks import Tier, Track
-from prosodykit.corpus.words import are_phones, is_silence
+from prosodykit.corpus.markup import name_speakers, phrase_tracks, read_turns
+from prosodykit.corpus.openings import said_in
+from prosodykit.corpus.stamps import stamped_lines
+from prosodykit.corpus.tracks import Item, Tier, Track, speaker_tracks
+from prosodykit.corpus.words import are_phones, are_phrases, is_silence
 from prosodykit.errors import ProsodyError
 
 TIMIT_RATE = 16_000
@@ -20,13 +22,16 @@ _TIME = r"-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _LINE = re.compile(rf"\s*({_TIME})\s+({_TIME})(?:\s+(.*))?")
 _HEADER = re.compile(r"\s*(start|begin|onset)\s+(end|offset)\s+(word|label|text)\s*", re.IGNORECASE)
 _DIGIT = re.compile("[0-9]")
-_SCORE = re.compile(r"(?<!\s)\s++-?\d++\.\d++$")
+_NUMBER = r"(?:-\d++(?:\.\d++)?|\d++\.\d++)(?:[eE][-+]?\d++)?"
+_SCORE = re.compile(rf"(?<!\s)\s++{_NUMBER}$")
 # A phone, perhaps with its context, then the word that it opens, if any. Each may have a score.
-_PHONE_AND_WORD = re.compile(r"(?:\S{1,4}-)?(\S{1,3}?)(?:\+\S{1,4}|_[BIES])?(?:\s++-?\d++\.\d++)?(?:\s++(\S++))?")
+_PHONE_AND_WORD = re.compile(rf"(?:\S{{1,4}}-)?(\S{{1,3}}?)(?:\+\S{{1,4}}|_[BIES])?(?:\s++{_NUMBER})?(?:\s++(\S++))?")
 _FESTIVAL = re.compile(r"^#[^\S\n]*+\n\s*+[\d.]++\s++\d++\s", re.MULTILINE)
 
 
-def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | list[Tier] | str | None:
+def read_lab(
+    path: str, sample_rate: int | None = None, audio: str | None = None
+) -> list[Track] | list[Tier] | str | None:
     """Timed words or phrases, or a transcript, or None for phone labels. A `.wrd` needs its `sample_rate`."""
     text = read_text(path)
     if "\0" in text:
@@ -44,8 +49,9 @@ def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | list[Ti
     matches = {number: _LINE.fullmatch(line) for number, line in lines if not line.startswith("\\\t")}
     rows = [match.groups("") for match in matches.values() if match]
     if sample_rate is None and (not rows or len(rows) * 2 <= len(matches)):
-        turns = read_turns(text) or []
-        return phrase_tracks(turns) if any(turn.start_s >= 0 for turn in turns) else text
+        stamped = any(line.start_s >= 0 for line in stamped_lines(text))
+        turns = read_turns(text, said_in(audio)) if stamped else None
+        return phrase_tracks(turns) if turns else text
     whole = all(start.isdecimal() and end.isdecimal() for start, end, _ in rows)
     last = max((float(end.replace(",", ".")) for _, end, _ in rows), default=0.0)
     if sample_rate is None and whole and len(rows) == 1 and last < _HTK_RATE / 10:
@@ -64,7 +70,13 @@ def read_lab(path: str, sample_rate: int | None = None) -> list[Track] | list[Ti
         return None
     rate = (sample_rate or _htk_rate(path, last)) if whole else 1
     starts_s, ends_s = ([float(row[edge].replace(",", ".")) / rate for row in rows] for edge in (0, 1))
-    return [_from_phones(phones, starts_s, ends_s) if phones else Track(tokens, starts_s, ends_s)]
+    if phones:
+        return [_from_phones(phones, starts_s, ends_s)]
+    turns = name_speakers(list(map(Item, tokens, starts_s, ends_s)), said_in(audio)) if are_phrases(tokens) else []
+    if turns and any(turn.speaker for turn in turns):
+        turns = [turn._replace(sentence=f"#{number}") for number, turn in enumerate(turns)]
+        return speaker_tracks(turns, phrases=True)
+    return [Track(tokens, starts_s, ends_s)]
 
 
 def _phones_with_words(labels: list[str], is_htk: bool) -> list[tuple[str, str]]:
@@ -76,13 +88,15 @@ def _phones_with_words(labels: list[str], is_htk: bool) -> list[tuple[str, str]]
     spoken = [word for phone, word in pairs if not is_silence(phone)]
     if len(pairs) < len(labels) or not spoken or not spoken[0] or all(spoken):
         return []
-    return pairs if is_htk or are_phones([phone for phone, _ in pairs]) else []
+    # Short words, some of them in pairs, look the same. But few phones take three letters.
+    sizes = [len(phone.rstrip("012:")) for phone, _ in pairs if not is_silence(phone)]
+    return pairs if (is_htk and 4 * sizes.count(3) <= len(sizes)) or are_phones([phone for phone, _ in pairs]) else []
 
 
 def _from_phones(pairs: list[tuple[str, str]], starts_s: list[float], ends_s: list[float]) -> Track:
     track = Track([], [], [])
     for (phone, word), start_s, end_s in zip(pairs, starts_s, ends_s, strict=True):
-        if word:
+        if word and not is_silence(phone):
             track.tokens.append(word)
             track.starts_s.append(start_s)
             track.ends_s.append(end_s)

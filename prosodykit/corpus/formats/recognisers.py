@@ -7,6 +7,7 @@ import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import nan
 from typing import Any
 
@@ -22,6 +23,8 @@ _Entry = ChainMap[str, Any]
 
 _SPEAKER = "speaker speaker_id speakerId speaker_label speakerLabel speaker_tag speakerTag"
 _GOOGLE_TAGS = ("speakerTag", "speaker_tag")
+# What a bare list is a list of, by a field of its elements.
+_LISTS = {"words": "segments", "timestamp": "chunks", "result": "results"}
 _CONTROL_TOKEN = re.compile(r"\[_\w+\]|<\|[^|]*\|>")
 # No word lasts this many seconds.
 _FEWEST_MS = 15
@@ -98,7 +101,7 @@ _LAYOUTS = {
     "WhisperX": _Layout("word_segments.*", anonymous=False),
     "whisper.cpp, in full": replace(_WHISPER_CPP, words="transcription.*.tokens.*", prepare=_if_tokens_spell_the_text),
     "whisper.cpp": _WHISPER_CPP,
-    "transformers": _Layout("chunks.*", start="timestamp.0", end="timestamp.1"),
+    "transformers": _Layout("speakers.* chunks.*", start="timestamp.0", end="timestamp.1"),
     "Gentle": _Layout("words.*", telltale="case alignedWord startOffset", recognised=False),
     "AssemblyAI": _Layout(
         "words.* utterances.*.words.*",
@@ -110,7 +113,7 @@ _LAYOUTS = {
     ),
     "OpenAI": _Layout("words.*", telltale="text probability language", anonymous=False),
     "a plain list": _Layout("words.*", anonymous=False, recognised=False),
-    "Vosk": _Layout("result.*"),
+    "Vosk": _Layout("result.* results.*.result.*", transcript="text results.*.text"),
     "Amazon Transcribe": _Layout(
         "results.channel_labels.channels.*.items.* results.items.*",
         text="alternatives.0.content",
@@ -143,7 +146,7 @@ def recogniser_tracks(document: Any, path: str, audio: str | None = None) -> lis
     """Timed words or phrases; or the text, if nothing was timed; or None for JSON that is about something else."""
     if isinstance(document, list):
         keys = {key for item in document if isinstance(item, dict) for key in item}
-        document = {"segments" if "words" in keys else "chunks" if "timestamp" in keys else "words": document}
+        document = {next((name for key, name in _LISTS.items() if key in keys), "words"): document}
     if not isinstance(document, dict):
         return None
     # Google wraps the result of a long recording.
@@ -203,8 +206,6 @@ def _tracks(entries: list[_Entry], layout: _Layout, transcript: str, audio: str 
     if len({str(entry.get("recording")) for entry in entries}) > 1:
         raise ValueError("it covers several recordings, which needs a CSV, JSON Lines or Parquet table")
     items = [item for item in _items(entries, layout) if not _CONTROL_TOKEN.fullmatch(item.text)]
-    # JSON can spell half of a character, which no table can hold.
-    "".join([transcript, *(item.text + (item.speaker or "") for item in items)]).encode()
     if len({item.channel for item in items}) == 1:
         items = [item._replace(channel=None) for item in items]
     if layout.words == "segments.*" or are_phrases([item.text for item in items]):
@@ -212,11 +213,21 @@ def _tracks(entries: list[_Entry], layout: _Layout, transcript: str, audio: str 
     if layout is _LAYOUTS["transformers"] and audio and items and items[-1].end_s != items[-1].end_s:
         with open_audio(audio) as opened:
             items[-1] = items[-1]._replace(end_s=opened.duration_s)
+    if layout is _LAYOUTS["transformers"] and _are_letters(items):
+        items = [
+            item._replace(text=" " + item.text) if before.text == " " else item
+            for before, item in pairwise([Item(" "), *items])
+        ]
     # Only Whisper's tokens begin with a space.
     recognised = layout.recognised or any(item.text.startswith(" ") and item.text.strip() for item in items)
     items = join_pieces(spaced_like(transcript, items) if layout is _LAYOUTS["OpenAI"] else items)
     bare = 2 * sum(bool(_MARKED.search(item.text)) for item in items) <= len(_MARKED.findall(transcript)) > 0
     return speaker_tracks(items, anonymous=layout.anonymous, recognised=recognised, text=transcript if bare else None)
+
+
+def _are_letters(items: list[Item]) -> bool:
+    """A CTC model can time each letter, and the spaces between words."""
+    return all(len(item.text) == 1 for item in items) and any(item.text == " " for item in items)
 
 
 def _items(entries: list[_Entry], layout: _Layout) -> Iterator[Item]:

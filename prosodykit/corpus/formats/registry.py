@@ -34,8 +34,8 @@ def _json(source: _Source) -> list[Track] | list[Tier] | str | None:
     return recogniser_tracks(document, source.path, source.audio) if tiers is None else tiers
 
 
-_LAB = _Format(lambda source: read_lab(source.path))
-_SUBTITLES = _Format(lambda source: read_subtitles(source.path))
+_LAB = _Format(lambda source: read_lab(source.path, audio=source.audio))
+_SUBTITLES = _Format(lambda source: read_subtitles(source.path, source.audio))
 # In order of preference, where one recording has several.
 _FORMATS = {
     ".textgrid": _Format(

@@ -7,7 +7,9 @@ from itertools import takewhile
 from statistics import median
 
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.markup import CLOCK, name_speakers, phrase_tracks, seconds
+from prosodykit.corpus.markup import name_speakers, phrase_tracks
+from prosodykit.corpus.openings import said_in
+from prosodykit.corpus.stamps import CLOCK, seconds
 from prosodykit.corpus.tracks import Item, Track, speaker_tracks
 from prosodykit.corpus.words import are_phrases
 from prosodykit.errors import ProsodyError
@@ -17,12 +19,14 @@ _VOICE = re.compile(r"<v(?:\.[^\s<>]{1,100})?\s([^<>]{1,100})>")
 _TAG = re.compile(r"<rt>[^<>]*+|</?[a-zA-Z\d][^<>]{0,200}>|\{\\[^{}]{0,100}\}")
 _WORD_TIME = re.compile(rf"<{CLOCK}>")
 _NEW_VOICE = re.compile(r"^(?:[-–—](?!\d)|>>+)\s*")
-# In subtitles, what stands in square brackets, or alone or in capitals in round ones, was not said.
-_SOUND = re.compile(r"(?!.(?i:speaker))(?:\[[^\[\]]{1,200}\](?!:)|^\([^()]{1,200}\)$|\([A-Z ]{4,99}\)(?!:)|^[♪♫ ]++$)")
+# In subtitles, what stands in square brackets, or first or in capitals in round ones, was not said.
+_SOUND = re.compile(r"\[[^\[\]]{1,200}\]|^\([^()]{1,200}\)|\([A-Z ]{4,99}\)|^[♪♫ ]++$")
+# These may be names.
+_NAMED = re.compile(r".(?i:speaker)|[\[(][^\[\]()]{1,99}[\])]:|\[[A-Z][a-z]++(?: [A-Z][a-z]++)?\] \w")
 _LONGEST_WORD_S = 1.0
 
 
-def read_subtitles(path: str) -> list[Track] | None:
+def read_subtitles(path: str, audio: str | None = None) -> list[Track] | None:
     text = read_text(path)
     rolls, highlights = _WORD_TIME.search(text), "<u>" in text
     items: list[Item] = []
@@ -37,14 +41,18 @@ def read_subtitles(path: str) -> list[Track] | None:
             unnamed, *voiced = _VOICE.split(line)
             for name, said in [(None, unnamed), *zip(voiced[::2], voiced[1::2], strict=True)]:
                 if plain := _NEW_VOICE.sub("", html.unescape(_TAG.sub("", said)).strip()):
-                    plain = re.sub("[♪♫]", "", _SOUND.sub(" [noise] ", plain)).strip()
+                    plain = plain if _NAMED.match(plain) else _without_sounds(plain)
                     items.append(Item(plain, start_s, end_s, name and html.unescape(name).strip()))
-    items = name_speakers(items)
+    items = [item._replace(text=_without_sounds(item.text)) for item in name_speakers(items, said_in(audio))]
     if all(item.text == "[noise]" for item in items):
         return None
     if are_phrases([item.text for item in items]) or median(b - a for _, a, b, *_ in items) > _LONGEST_WORD_S:
         return phrase_tracks(items)
     return speaker_tracks(items, recognised=True)
+
+
+def _without_sounds(text: str) -> str:
+    return " ".join(re.sub("[♪♫]", "", _SOUND.sub(" [noise] ", text)).split())
 
 
 def _cues(path: str, text: str) -> Iterator[tuple[float, float, list[str]]]:

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ NOT_UNICODE = "assumed encoding"
 _BLOCK_BYTES = 1 << 16
 _DECODING: ContextVar[tuple[str | None, list[Problem]] | None] = ContextVar("decoding", default=None)
 _AS_WESTERN = "prosodykit.cp1252"
+# JSON can spell half of a character, which no table can hold.
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def _as_western(bad: Any) -> tuple[str, int]:
@@ -101,6 +104,9 @@ def composed(text: str) -> str:
 
 def parse_json(text: str, path: str) -> Any:
     try:
-        return json.loads(text)
+        document = json.loads(text)
+        if _SURROGATE.search(text):
+            json.dumps(document, ensure_ascii=False).encode()
+        return document
     except (ValueError, RecursionError) as error:
         raise ProsodyError(f"{path} is not valid JSON ({error}). Save or export it again.") from error
