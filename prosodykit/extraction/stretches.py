@@ -78,16 +78,14 @@ def _stretches_at(
     starts_s = [track.starts_s[number] for track, number in every]
     ends_s = [inf if isnan(end_s := track.ends_s[number]) else end_s for track, number in every]
     # Up to each stretch, the one that ends last: a long turn goes on after a short one inside it.
-    lasting: list[int] = list(
-        accumulate(range(len(every)), lambda one, other: other if ends_s[other] > ends_s[one] else one)
-    )
+    lasting = list(accumulate(zip(ends_s, range(len(every)), strict=True), max))
     found: list[_Stretch | None] = []
     for start_s, end_s in spans_s:
         if isnan(at_s := start_s if isnan(end_s) else (start_s + end_s) / 2):
             found.append(found[-1] if found else every[0])
             continue
         later = bisect_right(starts_s, at_s)
-        near = [*((later - 1, lasting[later - 1]) if later else ()), *range(later, len(every))[:1]]
+        near = [*((later - 1, lasting[later - 1][1]) if later else ()), *range(later, len(every))[:1]]
         away_s = {one: max(starts_s[one] - at_s, at_s - ends_s[one], 0.0) for one in near}
         best = min(away_s, key=away_s.__getitem__)
         found.append(every[best] if away_s[best] <= slack_s else None)

@@ -156,6 +156,11 @@ def test_a_large_tag_after_a_wavs_sound_is_not_sound(tmp_path, after):
     assert len(read_audio(tmp_path / "a.wav")[0]) == len(SWEEP)
 
 
+def test_a_notice_after_an_aiffs_sound_is_not_sound(tmp_path):
+    (tmp_path / "a.aiff").write_bytes(encoded(SWEEP, "AIFF") + b"(c) \0\0\x08\0" + b"x" * 0x800)
+    assert len(read_audio(tmp_path / "a.aiff")[0]) == len(SWEEP)
+
+
 def test_a_wav_cut_short_says_how_much_is_lost(tmp_path):
     (tmp_path / "a.wav").write_bytes(encoded(SWEEP, "WAV")[: -8 * RATE])
     with pytest.raises(ProsodyError, match=r"4\.00 s of it is lost"):
@@ -204,7 +209,7 @@ def test_joined_files_that_only_ffmpeg_reads(tmp_path, form, codec, suffix):
         frame = av.AudioFrame.from_ndarray(SWEEP[None].astype(np.float32), format="flt", layout="mono")
         frame.rate, frame.pts = RATE, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
-    (path := tmp_path / f"a, b.{suffix}").write_bytes(file.getvalue() * 2)
+    (path := tmp_path / f"a, b.{suffix}").write_bytes(file.getvalue().replace(b"isom", b"is\xe9m") * 2)
     samples = read_audio(path)[0]
     assert len(samples) / RATE == pytest.approx(20, abs=0.25)
     assert samples[-5 * RATE :].std() == pytest.approx(SWEEP.std(), rel=0.1)
@@ -216,6 +221,12 @@ def test_joined_files_may_differ_in_rate_and_channels(tmp_path):
     left, right = (read_audio(tmp_path / "a.ogg", channel=channel)[0] for channel in (0, 1))
     assert np.corrcoef(left, SWEEP)[0, 1] > 0.99
     assert np.corrcoef(right, SWEEP * (TIMES < 4))[0, 1] > 0.99
+
+
+def test_joined_files_with_absurdly_different_rates_are_refused(tmp_path):
+    (tmp_path / "a.aiff").write_bytes(encoded(SWEEP, "AIFF") + encoded(SWEEP, "AIFF", rate=2))
+    with pytest.raises(ProsodyError, match="2 and 16,000 Hz"):
+        open_audio(tmp_path / "a.aiff")
 
 
 def test_a_joined_file_that_cannot_be_decoded_is_reported_with_its_length(tmp_path):

@@ -43,7 +43,7 @@ class FfmpegAudio(Audio):
         if self._piece:
             name, protocols = f"subfile,,start,{self._piece.start},end,{self._piece.stop},,:{name}", "file,subfile"
         # A playlist under a video's name must not reach the network.
-        return self._av.open(name, options={"protocol_whitelist": protocols})
+        return self._av.open(name, options={"protocol_whitelist": protocols}, metadata_errors="replace")
 
     def _origin_s(self, container: Any) -> float:
         return (container.start_time or 0) / self._av.time_base

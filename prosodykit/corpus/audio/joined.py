@@ -9,6 +9,9 @@ from prosodykit.corpus.audio.base import Audio
 from prosodykit.corpus.audio.splitting import Piece
 from prosodykit.errors import ProsodyError
 
+# Rates that differ by more come from a damaged header, and resampling would fill the memory.
+_WIDEST_RATIO = 50
+
 
 class JoinedAudio(Audio):
     """It has the highest rate and the most channels of its pieces. One with fewer channels is mixed into all."""
@@ -29,6 +32,8 @@ class JoinedAudio(Audio):
                     f"it joins several files, and the {lost} after {read_s:.2f} s are unreadable"
                 ) from error
         self.sample_rate = max(part.sample_rate for part in self._parts)
+        if (lowest := min(part.sample_rate for part in self._parts)) * _WIDEST_RATIO < self.sample_rate:
+            raise self._cut_short(f"it joins files with the sample rates {lowest:,} and {self.sample_rate:,} Hz")
         self.channels = max(part.channels for part in self._parts)
         self._frames = [round(part.duration_s * self.sample_rate) for part in self._parts]
         self.duration_s = sum(self._frames) / self.sample_rate

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 # Fewer bytes than this after a WAV's sound are padding or a tag.
 WAV_TRAILER_BYTES = 1024
-_CHUNK_NAME = re.compile(rb"[\w ]{4}")
+_CHUNK_NAME = re.compile(rb"[\w ]{4}|\(c\) ")
 # A program that writes to a pipe cannot go back to fill in the size, and leaves a round one of 1 to 4 GB.
 _LEAST_PLACEHOLDER = 999_000_000
 _PLACEHOLDERS = (range(0x7F000000, 0x80000100), range(0xFFFFFF00, 0x100000000))
