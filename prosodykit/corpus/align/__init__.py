@@ -10,7 +10,7 @@ import numpy as np
 
 from prosodykit.cache import cache_entry, cached_bytes
 from prosodykit.corpus.align.language import is_english
-from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db, runs
+from prosodykit.corpus.align.loudness import FRAME_S, HOP, LEFT_OUT_FRAMES, SURE_WORDS, levels_db, runs
 from prosodykit.corpus.align.models import model_key, sphinx_key
 from prosodykit.corpus.align.readings import is_annotation, is_unwritten
 from prosodykit.corpus.trees import letters
@@ -19,12 +19,10 @@ from prosodykit.errors import ProsodyError
 __all__ = ["align_words", "is_english", "opens_with", "transcribe"]
 
 # Raise it when a change would give other times or transcripts.
-_METHOD_VERSION = "3"
+_METHOD_VERSION = "5"
 _SHORTEST_FRAMES = 8
 _LEAST_TIMED_SHARE = 2 / 3
 _LEAST_COVERED_SHARE = 0.6
-# This many words do not fit by chance, so a long stretch without any is one that the transcript leaves out.
-_SURE_WORDS, _LEFT_OUT_FRAMES = 10, 300
 _REMEDY = "Check that the two belong together, and that the transcript is complete."
 
 
@@ -103,8 +101,8 @@ def _check_fit(times: np.ndarray, samples: np.ndarray, words: Sequence[str]) -> 
     for start, end in np.round(timed.T / FRAME_S).astype(int):
         covered[start:end] = True
     loud = levels >= np.percentile(levels[covered], 60)
-    for start, end in runs(~covered) if timed.shape[1] >= _SURE_WORDS else ():
-        loud[start:end] &= end - start < _LEFT_OUT_FRAMES
+    for start, end in runs(~covered) if timed.shape[1] >= SURE_WORDS else ():
+        loud[start:end] &= end - start < LEFT_OUT_FRAMES
     share = covered[loud].mean()
     if share < _LEAST_COVERED_SHARE:
         raise ProsodyError(f"the transcript does not fit the audio: it covers {share:.0%} of the speech. {_REMEDY}")

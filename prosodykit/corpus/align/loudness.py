@@ -6,6 +6,8 @@ from prosodykit.corpus.align.models import SAMPLE_RATE
 
 FRAME_S = 0.01
 HOP = round(SAMPLE_RATE * FRAME_S)
+# Beside too many words to fit by chance, speech this long with none is a passage that the transcript leaves out.
+SURE_WORDS, LEFT_OUT_FRAMES = 13, 300
 
 
 def levels_db(samples: np.ndarray) -> np.ndarray:

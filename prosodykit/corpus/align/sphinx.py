@@ -6,7 +6,7 @@ import numpy as np
 
 from prosodykit.corpus.align.decoder import ANY_SPEECH, PLACED, decode
 from prosodykit.corpus.align.fit import beats_decoys, in_doubt, mean_cost
-from prosodykit.corpus.align.loudness import FRAME_S, HOP, levels_db, runs
+from prosodykit.corpus.align.loudness import FRAME_S, HOP, LEFT_OUT_FRAMES, SURE_WORDS, levels_db, runs
 from prosodykit.corpus.align.readings import Reading, is_unwritten, readings
 from prosodykit.corpus.align.voices import lowered_voices
 
@@ -41,11 +41,12 @@ def align(samples: np.ndarray, words: Sequence[str], force: bool = False) -> np.
     short, kept = _shortened(samples)
     if force:
         placed = _whole(short, tokens, force=True)
+    elif len(kept) > _CLIP:
+        placed = _align_long(short, tokens)
     else:
-        placed = _align_clip(short, tokens) if len(kept) <= _CLIP else np.empty(0, PLACED)
-        # One pass cannot step over speech that the transcript lacks.
-        if len(kept) > 2 * _PROBE and len(placed) < _MOST * len(tokens):
-            placed = max(placed, _align_long(short, tokens), key=len)
+        placed = _align_clip(short, tokens)
+        if len(kept) > 2 * _PROBE and len(tokens) >= SURE_WORDS and len(placed) < _MOST * len(tokens):
+            placed = max(placed, _around_a_gap(short, tokens), key=len)
 
     edges = np.array([placed["start"], placed["stop"]])
     edges = np.where(edges > 0, np.minimum(edges + _LAG, len(kept)), 0)
@@ -88,6 +89,13 @@ def _align_clip(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
     # A hard voice raises the cost of every word, so the limit follows the words that fit best.
     typical = np.percentile(placed["cost"] / (placed["stop"] - placed["start"]), 25)
     return placed[~in_doubt(placed, max(_WORD_COST, 2.5 * typical))]
+
+
+def _around_a_gap(samples: np.ndarray, tokens: list[list[Reading]]) -> np.ndarray:
+    """One pass cannot step over speech that the transcript lacks. Windows are believed if they find such a stretch."""
+    placed = _align_long(samples, tokens)
+    gaps = np.append(placed["start"], len(samples) // HOP) - np.append(0, placed["stop"])
+    return placed if gaps.max() >= LEFT_OUT_FRAMES and mean_cost(placed) <= _SURE_COST else placed[:0]
 
 
 def _second_opinion(samples: np.ndarray, tokens: list[list[Reading]], first: np.ndarray) -> np.ndarray:
