@@ -9,6 +9,7 @@ python -m benchmarks.designs echo earnings-timings.parquet
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 import click
@@ -113,7 +114,17 @@ def parts(repeats: int, seed: int) -> None:
 @SEED
 def sittings(table: str, run: int, repeats: int, seed: int) -> None:
     """Each run of one speaker's clips gets a random label."""
-    nulls_and_cue(table, runs_of(run), range(seed, seed + repeats))
+    seeds, words = range(seed, seed + repeats), pl.read_parquet(table)
+    nulls_and_cue(table, runs_of(run), seeds)
+    found = []
+    for each in seeds:
+        with suppress(prosodykit.ProsodyError):
+            planted = cued(labelled(words, runs_of(run), each), "y", 1.0, each)
+            found.append(prosody_alone(planted, "cue").information["Y;P|N"])
+    print(
+        f"A cue of about 0.47 bits about the sittings' label: {sum(q.low <= 0.47 <= q.high for q in found)} of "
+        f"{len(found)} intervals cover it, and {sum(q.low > 0 for q in found)} lie above 0"
+    )
 
 
 @main.command()

@@ -9,6 +9,7 @@ from scipy import optimize, sparse, stats
 from prosodykit.estimation.grouping import LEANS_ON_GROUP, agreement
 from prosodykit.estimation.logistic import loss_and_residuals
 from prosodykit.estimation.members import Opinion
+from prosodykit.estimation.statistics import text_clusters
 from prosodykit.reading.normalisation import voices_are_nuisance
 
 _MAX_WEIGHT = 2.5
@@ -94,7 +95,7 @@ def _trust(change: np.ndarray, residuals: np.ndarray, panel: Panel) -> float:
     gains = -(change * residuals).sum(0)
     found = [_beyond_chance(gains, panel.groups, chance(panel.groups))]
     if (panel.scripts >= 0).any():
-        texts = np.where(panel.scripts >= 0, panel.scripts, -1 - np.arange(len(gains)))
+        texts = text_clusters(panel.scripts)
         found.append(_beyond_chance(gains, texts, chance(texts)))
     if panel.speakers is not None:
         speakers = np.unique(panel.speakers, return_inverse=True)[1]

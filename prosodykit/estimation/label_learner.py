@@ -18,7 +18,6 @@ from prosodykit.encoders.layers import Dropout
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.arms import PAIRS, Batcher, Evidence, Scores
 from prosodykit.estimation.blending import Panel, improve
-from prosodykit.estimation.confounds import tie
 from prosodykit.estimation.folds import Design, Fold
 from prosodykit.estimation.grouping import agreement
 from prosodykit.estimation.label_targets import Labels
@@ -26,6 +25,7 @@ from prosodykit.estimation.logistic import log_prior
 from prosodykit.estimation.members import Opinion, Trial, shifts
 from prosodykit.estimation.stages import GIVEN, SOUNDLESS, Source, members, network, route, tuned
 from prosodykit.estimation.summaries import Summaries
+from prosodykit.estimation.ties import tie
 from prosodykit.estimation.training import Decisions, Task, predict, train, weights_of, with_weights
 from prosodykit.reading.learned import DAMAGED, Learned
 from prosodykit.reading.ragged import packed_rows

@@ -33,6 +33,8 @@ _FITTING_NOISE_NATS = 3.0
 # items' spread, and at most this share of the loss. `benchmarks.validity noise` checks both on real trees.
 _NETWORK_NOISE_OF_SPREAD = 0.04
 _NETWORK_NOISE_OF_LOSS = 0.005
+# Set so that with four groups an interval spans the whole of a bit. `benchmarks.designs sittings` checks the coverage.
+_FEW_GROUPS_NATS = 4.0
 
 
 @dataclass(frozen=True)
@@ -52,16 +54,17 @@ class Quantity:
 class Losses:
     """Each arm's loss in nats on the same items. Items in one of the `groups` depend on each other, and so do items
     in one of the `scripts` (-1 for none). `bare_networks` says that each arm is a network, with no blend to
-    guard against its chance errors."""
+    guard against its chance errors. `least_noise_nats` is from `few_groups_noise`."""
 
     arms: Mapping[str, np.ndarray]
     groups: np.ndarray
     scripts: np.ndarray
     bare_networks: bool = False
+    least_noise_nats: float = 0.0
 
     def take(self, items: np.ndarray) -> "Losses":
         arms = {arm: losses[items] for arm, losses in self.arms.items()}
-        return Losses(arms, self.groups[items], self.scripts[items], self.bare_networks)
+        return replace(self, arms=arms, groups=self.groups[items], scripts=self.scripts[items])
 
     def contrast(self, key: str) -> np.ndarray:
         return np.sum([sign * self.arms[arm] for sign, arm in zip(_SIGNS, FORMULAS[key], strict=False)], axis=0)
@@ -80,7 +83,7 @@ class Losses:
         if self.bare_networks:
             loss = min(self.arms[arm].mean() for arm in arms)
             variance += min(_NETWORK_NOISE_OF_SPREAD * values.std(), _NETWORK_NOISE_OF_LOSS * loss) ** 2
-        error = np.sqrt(variance + (_FITTING_NOISE_NATS / len(values)) ** 2)
+        error = np.sqrt(variance + max(_FITTING_NOISE_NATS / len(values), self.least_noise_nats) ** 2)
         total, scale = self.arms["Y"].mean() if "Y" in self.arms else 0, nats_per(unit)
         return replace(
             student(values.mean() / scale, error / scale, freedom),
@@ -93,7 +96,7 @@ class Losses:
         variance, freedom = _clustered(values, self.groups)
         if (self.scripts >= 0).any():
             # Two-way clustering (Cameron, Gelbach and Miller), never allowed to narrow the interval.
-            texts = np.where(self.scripts >= 0, self.scripts, -1 - np.arange(len(values)))
+            texts = text_clusters(self.scripts)
             cells = np.unique(np.stack([self.groups, texts]), axis=1, return_inverse=True)[1]
             by_text, of_texts = _clustered(values, texts)
             if (added := by_text - _clustered(values, cells)[0]) > 0:
@@ -116,11 +119,31 @@ def nats_per(unit: str) -> float:
 
 def _clustered(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     """The mean's variance by the delete-a-group jackknife, and its degrees of freedom. Unequal groups count as
-    fewer (Kish's effective number)."""
+    fewer."""
     groups = np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(groups)
     shifts = np.bincount(groups, values - values.mean()) / np.maximum(len(values) - sizes, 1)
-    return float((shifts**2).sum()), max(len(values) ** 2 / float((sizes**2).sum()) - 1, 1.0)
+    return float((shifts**2).sum()), max(effective_number(sizes) - 1, 1.0)
+
+
+def text_clusters(scripts: np.ndarray) -> np.ndarray:
+    """The items' `scripts`, with a cluster of its own for each item that has none."""
+    return np.where(scripts >= 0, scripts, -1 - np.arange(len(scripts)))
+
+
+def effective_number(sizes: np.ndarray) -> float:
+    """Kish's number of equal groups that groups of these sizes are worth."""
+    return float(sizes.sum() ** 2 / max((sizes**2).sum(), 1))
+
+
+def few_groups_noise(ownership: float, groups: np.ndarray) -> float:
+    """The error, in nats, of a label that belongs to a few `groups`, to the degree `ownership` from 0 to 1.
+
+    A model then has only those few to learn from. It may rightly believe none of them, and so score exactly 0 in
+    every group although the cue is real.
+    """
+    sizes = np.unique(groups, return_counts=True)[1]
+    return _FEW_GROUPS_NATS * (max(ownership, 0.0) / effective_number(sizes)) ** 2
 
 
 def signed_rank_p(differences: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """From a word table to a study: the items to score, their folds, and the evidence that the arms may see."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from prosodykit.estimation import label_targets
 from prosodykit.estimation.arms import Evidence
 from prosodykit.estimation.breakdown import read_parts
 from prosodykit.estimation.channels import Channels
-from prosodykit.estimation.confounds import groups_for_label, label_scripts
 from prosodykit.estimation.folds import FOLDS, Design, Fold, make_folds, unseen
 from prosodykit.estimation.given import Covariate, Given, kinds_of, read_given
 from prosodykit.estimation.grouping import Grouping, choose_groups, script_codes, split_roles
@@ -19,6 +19,9 @@ from prosodykit.estimation.label_targets import Labels
 from prosodykit.estimation.ledger import Ledger
 from prosodykit.estimation.options import Options
 from prosodykit.estimation.recipes.settings import MAX_RECIPE_WORDS
+from prosodykit.estimation.sittings import groups_for_label
+from prosodykit.estimation.stimuli import label_scripts
+from prosodykit.estimation.ties import tie
 from prosodykit.estimation.tree_targets import matched_trees, origin_note
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned
@@ -34,6 +37,7 @@ CROSS_FIT_LABELS = 100_000
 _INNER_CROSS_FIT_LABELS = 5_000
 _WHOLE_SCRIPT_LABELS = 2_500
 _MOST_UNSEEN = 0.1
+_LIKE_MIXES = 0.05
 
 
 @dataclass(frozen=True)
@@ -82,19 +86,19 @@ def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) 
         _check_given(given, rows, folds, grouping)
     items_are_words = labels is not None and labels.rows is not None
     parts = read_parts(words, options.by, items_are_words) if options.by else None
-    by_speaker, normalisation = _normalisation(words, labels, folds[0].train, options.normalise)
+    scaling = _scaling(words, labels, folds[0].train, options.normalise)
     per_word, learned = labels is None or items_are_words, Learned()
     channels = replace(
         channels,
         per_word=per_word,
-        by_speaker=by_speaker,
+        by_speaker=scaling.by_speaker,
         text_depths=read.TREE_TEXT_DEPTHS if labels is None else read.LABEL_TEXT_DEPTHS,
         audio_depths=read.WORD_AUDIO_DEPTHS if per_word else read.UTTERANCE_AUDIO_DEPTHS,
     )
     if channels.text_model and channels.segments and per_word:
         channels = _without_text(channels, ledger)
     evidence = read.gather(words, channels, learned, progress)
-    evidence = replace(evidence, voices_only=by_speaker and options.normalise is None)
+    evidence = replace(evidence, voices_only=scaling.voices_only)
     return Study(
         words,
         utterances,
@@ -105,7 +109,7 @@ def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) 
         design,
         folds,
         parts,
-        normalisation,
+        scaling.why,
         channels,
         evidence,
         learned,
@@ -212,18 +216,27 @@ def _labelled(
     return words, labels, grouping, Design(grouping.codes[labels.utterances], labels.classes, scripts, True)
 
 
-def _normalisation(words: Words, labels: Labels | None, training: np.ndarray, asked: str | None) -> tuple[bool, str]:
-    """Whether to standardise features within each speaker, and why."""
+class _Scaling(NamedTuple):
+    """Whether features are standardised within speakers, and why. `voices_only` is as in `Evidence`."""
+
+    by_speaker: bool
+    why: str
+    voices_only: bool = False
+
+
+def _scaling(words: Words, labels: Labels | None, training: np.ndarray, asked: str | None) -> _Scaling:
     if asked is not None:
-        return asked == "speaker", "as asked"
+        return _Scaling(asked == "speaker", "as asked")
     if labels is None:
-        return False, "the default for trees"
-    speakers = speaker_codes(words)[labels.utterances[training]]
+        return _Scaling(False, "the default for trees")
+    speakers, classes = speaker_codes(words)[labels.utterances[training]], labels.classes[training]
     if np.median(np.bincount(speakers)[speakers]) < MIN_ITEMS_TO_NORMALISE:
-        return False, f"most have fewer than {MIN_ITEMS_TO_NORMALISE} items"
-    varying = within_speakers(speakers, labels.classes[training])
+        return _Scaling(False, f"most have fewer than {MIN_ITEMS_TO_NORMALISE} items")
+    varying = within_speakers(speakers, classes)
     if varying < 1e-9:
-        return False, "the label is constant within speakers"
+        return _Scaling(False, "the label is constant within speakers")
     if varying < SPEAKERS_OWN:
-        return True, "only in part, since the label is nearly constant within speakers"
-    return True, "as far as their voices differ once the label's own effect is set aside"
+        return _Scaling(True, "only in part, since the label is nearly constant within speakers", voices_only=True)
+    if tie(np.eye(len(labels.names), dtype=np.float32)[classes], speakers).p > _LIKE_MIXES:
+        return _Scaling(True, "fully, since their mixes of labels differ only by chance")
+    return _Scaling(True, "as far as their voices differ once the label's own effect is set aside", voices_only=True)

@@ -10,13 +10,14 @@ from prosodykit.encoders.devices import best_device
 from prosodykit.estimation.arms import Scores
 from prosodykit.estimation.breakdown import break_down, part_losses
 from prosodykit.estimation.folds import unseen
+from prosodykit.estimation.grouping import agreement
 from prosodykit.estimation.label_learner import FROZEN, TUNED
 from prosodykit.estimation.ledger import Ledger
 from prosodykit.estimation.models import Fits
 from prosodykit.estimation.options import Options
 from prosodykit.estimation.remarks import cautions, describe_folds, describe_method, describe_scaling, text_known
 from prosodykit.estimation.result import Part, Result, summarise
-from prosodykit.estimation.statistics import ARMS, Losses, nats_per, plug_in_entropy
+from prosodykit.estimation.statistics import ARMS, Losses, few_groups_noise, nats_per, plug_in_entropy, text_clusters
 from prosodykit.estimation.study import Study
 from prosodykit.reading.words import Words
 
@@ -26,11 +27,15 @@ def tally(study: Study, options: Options, fits: Fits, ledger: Ledger) -> Result:
     tested = study.tested
     utterances, rows = study.utterances[tested], study.rows[tested]
     per_word = labels is not None and labels.rows is not None
+    design, noise = study.design, 0.0
+    if labels is not None:
+        clusterings = design.groups, text_clusters(design.scripts)
+        noise = max(few_groups_noise(agreement(labels.classes, each), each) for each in clusterings)
 
     def losses_of(scores: dict[str, Scores], kind: str = "") -> Losses:
         arms = {arm: scores[kind + arm].losses for arm in ARMS[1:] if kind + arm in scores}
-        groups, scripts = study.design.groups[tested], study.design.scripts[tested]
-        return Losses({"Y": scores["Y"].losses} | arms, groups, scripts, options.is_tree)
+        groups, scripts = design.groups[tested], design.scripts[tested]
+        return Losses({"Y": scores["Y"].losses} | arms, groups, scripts, options.is_tree, noise)
 
     scores, losses = {arm: fits.scores[arm] for arm in ARMS if arm in fits.scores}, losses_of(fits.scores)
     alone = {name: losses_of(each) for name, each in fits.each_feature.items()}

@@ -53,7 +53,7 @@ def standardise(
             return 1.0 if classes is None else voice_share(rows[known], speakers[known], classes[known])
 
         own = _speaker_means(rows, members, is_trained, default, kept)
-        return (default + (own - default) * kept("voice share", share).astype(np.float32))[speakers]
+        return (own - (own - default) * (1 - kept("voice share", share)).astype(np.float32))[speakers]
 
     scaled -= typical(scaled, 0.0, learned / "means")
     if not own_spread:

@@ -5,11 +5,11 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation.confounds import groups_for_label
 from prosodykit.estimation.folds import FOLDS, Design
 from prosodykit.estimation.grouping import LEANS_ON_GROUP, Grouping, agreement, choose_groups
 from prosodykit.estimation.label_targets import MAX_CLASSES, Labels, check_classes, without_lone_classes
 from prosodykit.estimation.ledger import Ledger
+from prosodykit.estimation.sittings import groups_for_label
 from prosodykit.estimation.statistics import Losses
 from prosodykit.progress import Progress
 from prosodykit.reading.words import number

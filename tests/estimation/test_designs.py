@@ -12,8 +12,8 @@ from benchmarks.designs import LABELLER, PROSODIC, cued, labelled, prosody_alone
 from benchmarks.planted import WORDS, direct, mixed
 from prosodykit import ProsodyError
 from prosodykit.estimation.blending import Panel, without_voices
-from prosodykit.estimation.confounds import tie
 from prosodykit.estimation.members import Opinion
+from prosodykit.estimation.ties import tie
 from prosodykit.reading.normalisation import voice_share
 
 CLIP = pl.col("utterance").cast(int)
@@ -77,8 +77,14 @@ def test_counterbalanced_sessions_are_each_speakers_own(sittings):
     assert ("no session of a speaker on both sides" in result.folds, result.groups) == (True, 12)
 
 
+def test_four_sittings_are_too_few_to_rule_a_cue_out():
+    table = cued(pl.from_arrow(direct(600, 0, speakers=1).table).with_columns(y=CLIP // 150 % 2), "y", 1.0, 0)
+    found = prosody_alone(table, "cue").information["Y;P|N"]
+    assert found.low < 0 < 0.486 < found.high
+
+
 def test_a_class_in_two_sittings_is_too_few(sittings):
-    with pytest.raises(ProsodyError, match="each class in about three"):
+    with pytest.raises(ProsodyError, match="three sittings for each class"):
         alone(sittings.with_columns(y=SITTING % 6))
 
 
@@ -167,9 +173,9 @@ def test_a_crossed_design_the_text_itself_and_everyday_repeats_are_left_alone():
 
 
 def test_too_few_sentences_are_refused_unless_the_text_is_given():
-    table = scripted(4, 6)
-    table = table.with_columns(y=pl.col("y") ^ (pl.col("utterance") * 7919 % 241 < 36).cast(int))
-    with pytest.raises(ProsodyError, match=r"which of 4 sentences.*--given text"):
+    table = scripted(3, 6)
+    table = table.with_columns(y=pl.col("y") ^ (pl.col("utterance") * 7919 % 181 < 27).cast(int))
+    with pytest.raises(ProsodyError, match=r"which of 3 sentences.*--given text"):
         alone(table)
     assert abs(alone(table, given="text").information["Y;P|N"].value) < 0.02
 
