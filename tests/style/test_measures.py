@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse, stats, stats
+from scipy import sparse, stats
 from scipy.spatial.distance import cosine, pdist
 from sklearn.metrics import f1_score, silhouette_score
 from sklearn.preprocessing import normalize
