@@ -20,7 +20,7 @@ from prosodykit.corpus.align.language import is_english
 from prosodykit.corpus.align.pronounce import pronunciations
 from prosodykit.corpus.align.readings import readings
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.transcripts import transcript_words
+from prosodykit.corpus.text.transcripts import transcript_words
 from prosodykit.corpus.trees import match_tree
 from prosodykit.reading.words import Source
 

@@ -10,8 +10,8 @@ from typing import IO
 
 import numpy as np
 
+from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.tracks import Tier
-from prosodykit.corpus.words import Word
 from prosodykit.errors import ProsodyError
 from prosodykit.files import atomic, make_folder
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from prosodykit.corpus.formats.registry import read_source
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.markup import phrase_tracks, read_turns
-from prosodykit.corpus.openings import said_in
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.text.markup import phrase_tracks, read_turns
+from prosodykit.corpus.text.speaker_names import said_in
+from prosodykit.corpus.text.words import holds_phrases
 from prosodykit.corpus.tiers import NoWordTierError
 from prosodykit.corpus.tracks import Item, Track
 from prosodykit.corpus.trees import letters, read_trees
-from prosodykit.corpus.words import holds_phrases
 from prosodykit.errors import ProsodyError
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from prosodykit.corpus.text.transcripts import spelling
+from prosodykit.corpus.text.words import are_phrases, is_silence
 from prosodykit.corpus.tracks import Parent, Tier, Track
-from prosodykit.corpus.transcripts import spelling
-from prosodykit.corpus.words import are_phrases, is_silence
 
 # A parent with more words is a whole turn or story, not a sentence.
 _MOST_PHRASE_WORDS = 200

@@ -4,9 +4,9 @@ import numpy as np
 
 from prosodykit.corpus.labels import SPEAKER
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.sentences import SHORT_S
+from prosodykit.corpus.text.sentences import SHORT_S
+from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.tracks import Track
-from prosodykit.corpus.words import Word
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.sound import Sound, word_times
 

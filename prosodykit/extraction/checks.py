@@ -7,7 +7,7 @@ import numpy as np
 from prosodykit import features
 from prosodykit.corpus.audio import Audio
 from prosodykit.corpus.problems import Problem
-from prosodykit.corpus.words import Word
+from prosodykit.corpus.text.words import Word
 from prosodykit.errors import ProsodyError
 
 # Aligners round the last word's end up by this much, and pooling allows for it.

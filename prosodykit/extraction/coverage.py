@@ -5,7 +5,7 @@ import numpy as np
 from prosodykit import features
 from prosodykit.corpus.problems import Problem, some
 from prosodykit.corpus.sources import Sources
-from prosodykit.corpus.words import Word, is_silence
+from prosodykit.corpus.text.words import Word, is_silence
 from prosodykit.extraction.sound import Sound, speech_level_db
 from prosodykit.extraction.spoken import Spoken
 

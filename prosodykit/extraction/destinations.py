@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from prosodykit.corpus.exports import EXPORT_MARK, is_output
-from prosodykit.corpus.inputs import Inputs
+from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, is_output
+from prosodykit.corpus.finding.inputs import Inputs
+from prosodykit.corpus.finding.scan import split_name
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.saving import file_for
-from prosodykit.corpus.scan import split_name
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.extraction.frame_files import frames_path
 from prosodykit.extraction.output import delimiter_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from prosodykit.corpus.exports import EXPORT_MARK, content_digest, written_digests
+from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, content_digest, written_digests
 from prosodykit.corpus.formats.textgrid import read_textgrid
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording

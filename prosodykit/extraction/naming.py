@@ -2,12 +2,12 @@
 
 from collections import Counter
 
+from prosodykit.corpus.finding.speakers import track_speaker
 from prosodykit.corpus.labels import SPEAKER, TEXT
 from prosodykit.corpus.problems import listed
 from prosodykit.corpus.recording import Labels
-from prosodykit.corpus.sentences import Utterance
-from prosodykit.corpus.speakers import track_speaker
-from prosodykit.corpus.transcripts import punctuate
+from prosodykit.corpus.text.sentences import Utterance
+from prosodykit.corpus.text.transcripts import punctuate
 from prosodykit.extraction.rows import Rows, Voice
 
 # Recordings that share one of these do not share a speaker.

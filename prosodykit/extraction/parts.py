@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from prosodykit import features
 from prosodykit.corpus.formats.text import decoding
-from prosodykit.corpus.label_values import value_kinds
+from prosodykit.corpus.labels.values import value_kinds
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Labels, Recording
-from prosodykit.corpus.sentences import Utterance
+from prosodykit.corpus.text.sentences import Utterance
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction import arrays, syllables
 from prosodykit.extraction.channels import option_name

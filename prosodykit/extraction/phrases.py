@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from math import isnan, nan
 
+from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.tracks import Sentence, Track
-from prosodykit.corpus.words import Word
 from prosodykit.extraction.spoken import Spoken
 
 # A time stamp, which gives a start alone, is often rounded to the second or typed a moment late.

@@ -12,10 +12,10 @@ from typing import Any
 import pyarrow as pa
 
 from prosodykit import features, table
-from prosodykit.corpus.discovery import Corpus, find_recordings
+from prosodykit.corpus.finding.discovery import Corpus, find_recordings
+from prosodykit.corpus.finding.inputs import list_inputs
 from prosodykit.corpus.formats.audio_tables import Store, is_table, store_in, table_sheet
 from prosodykit.corpus.formats.text import NOT_UNICODE, decoding
-from prosodykit.corpus.inputs import list_inputs
 from prosodykit.corpus.problems import Problem, counted, listed, some, spelling_hint
 from prosodykit.errors import ProsodyError, import_extra
 from prosodykit.extraction.destinations import check_format, check_not_inputs, claim_folders, unpacking_folder

@@ -6,7 +6,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from prosodykit import __version__
-from prosodykit.corpus.discovery import Corpus
+from prosodykit.corpus.finding.discovery import Corpus
 from prosodykit.corpus.problems import counted
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.saving import NOT_SAVED, file_for

@@ -14,7 +14,7 @@ import numpy as np
 from prosodykit import features
 from prosodykit.corpus.align.loudness import FRAME_S, runs
 from prosodykit.corpus.problems import Problem, counted
-from prosodykit.corpus.words import Word
+from prosodykit.corpus.text.words import Word
 from prosodykit.extraction.sound import speech_level_db, untime, word_times
 from prosodykit.extraction.spoken import Spoken
 

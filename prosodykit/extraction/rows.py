@@ -10,13 +10,13 @@ from prosodykit import features
 from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.labels import TEXT
 from prosodykit.corpus.limits import MAX_UTTERANCE_WORDS
-from prosodykit.corpus.pauses import set_pauses
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.sentences import Utterance, split_speakers
 from prosodykit.corpus.sources import Sources, read_sources
+from prosodykit.corpus.text.pauses import set_pauses
+from prosodykit.corpus.text.sentences import Utterance, split_speakers
+from prosodykit.corpus.text.words import track_words
 from prosodykit.corpus.tracks import Track
-from prosodykit.corpus.words import track_words
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.channels import speaker_channel
 from prosodykit.extraction.checks import check_against_audio, check_overlaps

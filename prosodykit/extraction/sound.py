@@ -10,7 +10,7 @@ import numpy as np
 
 from prosodykit import features
 from prosodykit.corpus.audio import Audio
-from prosodykit.corpus.words import Word
+from prosodykit.corpus.text.words import Word
 
 # In a longer recording, only the channel in use has its frames in memory.
 _LONG_S = 3600.0

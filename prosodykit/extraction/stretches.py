@@ -9,8 +9,8 @@ from math import inf, isnan
 
 from prosodykit import features
 from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.tracks import Track, by_speaker
-from prosodykit.corpus.words import Word
 from prosodykit.extraction.channels import channel_to_hear
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.sound import Sound

@@ -13,7 +13,7 @@ import pyarrow as pa
 from prosodykit.corpus.align import is_english
 from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.syllables import count_syllables, toned_syllables
-from prosodykit.corpus.words import UNCLEAR, Word
+from prosodykit.corpus.text.words import UNCLEAR, Word
 from prosodykit.extraction import arrays
 from prosodykit.extraction.rows import Rows
 

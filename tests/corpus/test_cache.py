@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 
 from prosodykit.cache import Usage, cache_entry, cached_bytes, clear_cache, list_cache
 from prosodykit.corpus import parsing
-from prosodykit.corpus.parsers import Parser
+from prosodykit.corpus.parsing.parsers import Parser
 from prosodykit_cli.main import main
 
 _KILLED_WHILE_WRITING = """

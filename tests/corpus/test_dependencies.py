@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prosodykit.corpus.dependencies import phrase_structure
+from prosodykit.corpus.parsing.dependencies import phrase_structure
 from prosodykit.corpus.trees import match_tree
 from prosodykit.errors import ProsodyError
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from benchmarks.fuzz import SAMPLES, outcome, write_case
 from benchmarks.fuzz_samples import elan, lines
-from prosodykit.corpus.matching import edits
+from prosodykit.corpus.text.matching import edits
 
 _CASES = 25
 # Only a hang reaches this.

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from prosodykit.corpus import parsers, parsing
-from prosodykit.corpus.parsing import parse_texts
+from prosodykit.corpus import parsing
+from prosodykit.corpus.parsing import parse_texts, parsers
 from prosodykit.corpus.trees import match_tree
 from prosodykit.errors import ProsodyError
 

@@ -11,8 +11,8 @@ from pympi.Elan import Eaf
 
 from benchmarks.fuzz_writers import WORD_WRITERS
 from prosodykit import ProsodyError
+from prosodykit.corpus.text.words import split_marks
 from prosodykit.corpus.trees import match_tree
-from prosodykit.corpus.words import split_marks
 
 
 def write_eaf(path, tiers):

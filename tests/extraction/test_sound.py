@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from benchmarks.fuzz_writers import elan_phrases
 from prosodykit import features
 from prosodykit.corpus.audio import read_audio
-from prosodykit.corpus.words import Word
+from prosodykit.corpus.text.words import Word
 from prosodykit.extraction.retiming import fit_to_sound
 
 SAID = [("One", 0.3, 0.6), ("more.", 0.6, 1.0), ("Then", 2.5, 2.8), ("another", 2.8, 3.3), ("one.", 3.3, 3.7)]

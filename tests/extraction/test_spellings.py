@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prosodykit import ProsodyError
-from prosodykit.corpus.markup import read_turns
 from prosodykit.corpus.syllables import count_syllables
-from prosodykit.corpus.transcripts import transcript_words
+from prosodykit.corpus.text.markup import read_turns
+from prosodykit.corpus.text.transcripts import transcript_words
 
 
 def spaced(text):

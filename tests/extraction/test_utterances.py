@@ -6,10 +6,10 @@ from corpora import WORDS, extract, textgrid, voice, write, write_audio, write_c
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prosodykit.corpus.text.transcripts import punctuate
+from prosodykit.corpus.text.words import track_words
 from prosodykit.corpus.tracks import Track
-from prosodykit.corpus.transcripts import punctuate
 from prosodykit.corpus.trees import letters
-from prosodykit.corpus.words import track_words
 
 
 def spaced(text, gap_s=0.0, step_s=1.0):

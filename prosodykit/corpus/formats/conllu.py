@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.label_values import one_spelling
+from prosodykit.corpus.labels.values import one_spelling
 from prosodykit.corpus.tracks import Sentence, Track, spoken_order
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
@@ -204,7 +204,7 @@ def _text(comments: dict[str, str], words: list[str]) -> str | None:
 
 
 def _tree(nodes: list[_Row], leaves: list[str]) -> str | None:
-    from prosodykit.corpus.dependencies import phrase_structure
+    from prosodykit.corpus.parsing.dependencies import phrase_structure
 
     if any(row[_HEAD] == "_" for row in nodes):
         return None

@@ -3,9 +3,9 @@
 from math import nan
 
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.label_values import one_spelling
+from prosodykit.corpus.labels.values import one_spelling
+from prosodykit.corpus.text.words import are_phones
 from prosodykit.corpus.tracks import Track, is_diarised, spoken_order
-from prosodykit.corpus.words import are_phones
 from prosodykit.errors import ProsodyError
 
 # Kaldi writes "1" or "A" whatever the audio, so a channel's name only counts when there are two.

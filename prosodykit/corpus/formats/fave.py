@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from prosodykit.corpus.stamps import CLOCK, seconds
+from prosodykit.corpus.text.time_stamps import CLOCK, seconds
 from prosodykit.corpus.tracks import Tier
 from prosodykit.errors import ProsodyError
 

@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 from prosodykit import table
 from prosodykit.corpus.formats.text import composed, parse_json, read_text
 from prosodykit.corpus.formats.workbooks import read_pages
-from prosodykit.corpus.label_values import MISSING
+from prosodykit.corpus.labels.values import MISSING
 from prosodykit.corpus.limits import MAX_CELLS, MAX_FILE_BYTES, MAX_PARQUET_CELLS, check_table_size
 from prosodykit.errors import ProsodyError
 

@@ -7,11 +7,11 @@ from itertools import takewhile
 from statistics import median
 
 from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.markup import name_speakers, phrase_tracks
-from prosodykit.corpus.openings import said_in
-from prosodykit.corpus.stamps import CLOCK, seconds
+from prosodykit.corpus.text.markup import name_speakers, phrase_tracks
+from prosodykit.corpus.text.speaker_names import said_in
+from prosodykit.corpus.text.time_stamps import CLOCK, seconds
+from prosodykit.corpus.text.words import are_phrases
 from prosodykit.corpus.tracks import Item, Track, speaker_tracks
-from prosodykit.corpus.words import are_phrases
 from prosodykit.errors import ProsodyError
 
 _TIMING = re.compile(rf"\s*+({CLOCK})\s*+--?>\s*+({CLOCK})(?!\S)")

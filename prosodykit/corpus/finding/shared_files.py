@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from prosodykit.corpus.finding.companions import Gathered
+from prosodykit.corpus.finding.inputs import Inputs
+from prosodykit.corpus.finding.manifest_audio import Manifests
+from prosodykit.corpus.finding.scan import File
 from prosodykit.corpus.formats.audio_tables import Store
 from prosodykit.corpus.formats.collections import TIMED_WORDS, Timed, find_collection
 from prosodykit.corpus.formats.conllu import joined_splits
 from prosodykit.corpus.formats.sheets import read_sheet
-from prosodykit.corpus.gathering import Gathered
-from prosodykit.corpus.inputs import Inputs
-from prosodykit.corpus.placing import Manifests
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.scan import File
 from prosodykit.errors import ProsodyError
 
 

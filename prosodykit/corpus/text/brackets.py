@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 
 from prosodykit.corpus.align.lexicon import look_up
+from prosodykit.corpus.text.words import LABELLED, SOUND, is_noise, is_silence
 from prosodykit.corpus.tracks import Item
-from prosodykit.corpus.words import LABELLED, SOUND, is_noise, is_silence
 
 _BRACKETED = re.compile(r"\[\[?([^\[\]]{1,400})\]\]?|\(\(([^()]{0,400})\)\)")
 _OVERLAP_MARKS = re.compile(r"[⌈⌊⌉⌋]\d?|\[(\d)([^\[\]]{2,400})\1\]")

@@ -2,9 +2,9 @@
 
 import re
 
+from prosodykit.corpus.finding.scan import File, fold
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.scan import File, fold
 
 _FORMATS = {
     "Transcriber": "trs trsx",

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 
 from prosodykit.corpus.limits import MAX_SPEAKERS, MAX_UTTERANCE_WORDS
+from prosodykit.corpus.text.transcripts import spelling
+from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.tracks import Track
-from prosodykit.corpus.transcripts import spelling
 from prosodykit.corpus.trees import read_trees, spoken_leaves
-from prosodykit.corpus.words import Word
 from prosodykit.errors import ProsodyError
 
 SHORT_S = 30.0

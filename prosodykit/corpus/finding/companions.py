@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, FFMPEG_SUFFIXES
+from prosodykit.corpus.finding.audio_links import LINKS, is_copy, links_of, on_disk
+from prosodykit.corpus.finding.pairing import Index
+from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, place, split_name, stems_of
+from prosodykit.corpus.finding.unread_formats import PAPERWORK
 from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, EITHER_SUFFIXES, SUFFIXES, read_source
-from prosodykit.corpus.links import LINKS, is_copy, links_of, on_disk
-from prosodykit.corpus.pairing import Index
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.scan import TREE_SUFFIXES, File, place, split_name, stems_of
-from prosodykit.corpus.unread import PAPERWORK
 from prosodykit.errors import ProsodyError
 
 _RANKS = {suffix: rank for rank, suffix in enumerate((*SUFFIXES, *TREE_SUFFIXES))}

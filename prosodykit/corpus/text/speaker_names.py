@@ -5,9 +5,9 @@ from functools import partial
 
 from prosodykit.corpus import align
 from prosodykit.corpus.audio import open_audio
+from prosodykit.corpus.text.words import track_words
 from prosodykit.corpus.tracks import Item, Track
 from prosodykit.corpus.trees import letters
-from prosodykit.corpus.words import track_words
 
 # Given the doubtful text and the line after it. None if there is no telling.
 IsSaid = Callable[[str, Item], bool | None]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
-from prosodykit.corpus.exports import EXPORT_MARK, not_as_written
+from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, not_as_written
 from prosodykit.corpus.formats.registry import SUFFIXES
 from prosodykit.corpus.formats.sheets import SHEET_SUFFIXES
 from prosodykit.corpus.problems import Problem, listed

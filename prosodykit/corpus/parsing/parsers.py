@@ -14,7 +14,7 @@ from typing import Any
 
 from prosodykit.corpus.align.models import model_key
 from prosodykit.corpus.align.readings import SYMBOLS
-from prosodykit.corpus.dependencies import PUNCTUATION, phrase_structure
+from prosodykit.corpus.parsing.dependencies import PUNCTUATION, phrase_structure
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError, import_extra
 from prosodykit.progress import Progress

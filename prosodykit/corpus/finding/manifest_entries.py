@@ -5,8 +5,8 @@ from math import isnan, nan
 
 from prosodykit.corpus.formats.manifests import Entry
 from prosodykit.corpus.formats.sheets import find_column
-from prosodykit.corpus.label_values import SPEAKER_COLUMNS, one_spelling
 from prosodykit.corpus.labels import SPEAKER, TEXT, label_rows
+from prosodykit.corpus.labels.values import SPEAKER_COLUMNS, one_spelling
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.tracks import Sentence, Track, is_diarised

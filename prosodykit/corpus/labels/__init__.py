@@ -2,12 +2,19 @@
 
 import re
 
+from prosodykit.corpus.finding.scan import fold, place
 from prosodykit.corpus.formats.sheets import JSON_KEY, Sheet, find_column, plain_name
-from prosodykit.corpus.keys import Keys, Target
-from prosodykit.corpus.label_values import SPEAKER_COLUMNS, case_twins, is_prose, label_names, one_spelling, stray_texts
+from prosodykit.corpus.labels.keys import Keys, Target
+from prosodykit.corpus.labels.values import (
+    SPEAKER_COLUMNS,
+    case_twins,
+    is_prose,
+    label_names,
+    one_spelling,
+    stray_texts,
+)
 from prosodykit.corpus.problems import Problem, listed, some
 from prosodykit.corpus.recording import Labels, Recording
-from prosodykit.corpus.scan import fold, place
 from prosodykit.errors import ProsodyError
 
 SPEAKER, TEXT = "speaker", "text"

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable
 
-from prosodykit.corpus.scan import File, fold, place, split_name, stems_of
+from prosodykit.corpus.finding.scan import File, fold, place, split_name, stems_of
 
 # VCTK has one transcript for its two microphones.
 _MICROPHONE = re.compile(r"_mic[12]$")

@@ -4,10 +4,11 @@ import re
 from functools import lru_cache
 from math import nan
 
-from prosodykit.corpus import matching, trees
-from prosodykit.corpus.brackets import without_brackets
+from prosodykit.corpus import trees
+from prosodykit.corpus.text import matching
+from prosodykit.corpus.text.brackets import without_brackets
+from prosodykit.corpus.text.words import Word, split_marks, track_words
 from prosodykit.corpus.tracks import Track
-from prosodykit.corpus.words import Word, split_marks, track_words
 
 # A transcript with less than this share of the aligned words belongs to another recording.
 _MIN_SHARED = 0.4

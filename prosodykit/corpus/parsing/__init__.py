@@ -10,7 +10,7 @@ from joblib import Parallel, cpu_count, delayed
 from prosodykit.cache import cache_entry
 from prosodykit.corpus.align.language import english_evidence
 from prosodykit.corpus.limits import MAX_PARSED_CHARACTERS
-from prosodykit.corpus.parsers import STANZA, Parser, find_parser, parse_batch
+from prosodykit.corpus.parsing.parsers import STANZA, Parser, find_parser, parse_batch
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
 from prosodykit.progress import SILENT, Progress

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Callable
 from itertools import pairwise
 
-from prosodykit.corpus.sentences import Utterance
-from prosodykit.corpus.words import Word
+from prosodykit.corpus.text.sentences import Utterance
+from prosodykit.corpus.text.words import Word
 
 # Formats round times differently, so a gap or overlap below this is none.
 _TOLERANCE_S = 1e-5

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
+from prosodykit.corpus.finding.scan import sorts_by_kind
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.scan import sorts_by_kind
 from prosodykit.corpus.tracks import Track
 from prosodykit.errors import UsageError
 

@@ -1,0 +1,1 @@
+"""From tokens and transcripts to words, sentences and pauses."""
