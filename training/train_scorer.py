@@ -1,4 +1,4 @@
-"""Train the pitch tracker's two networks, and write prosodykit/features/scorer.npy.
+"""Train the pitch tracker's two networks, and write prosodykit/features/pitch/scorer.npy.
 
     python -m training.train_scorer EMODB ARCTIC_SLT ARCTIC_BDL LJSPEECH
 
@@ -17,10 +17,10 @@ from torch.nn import functional
 from benchmarks.peers import RATE_HZ
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, read_audio
 from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, split_bands
-from prosodykit.features.candidates import ABSENT, CANDIDATES, HEIGHT, find_candidates
 from prosodykit.features.frames import frame_times_s
-from prosodykit.features.network import WEIGHTS_PATH, pack_network, run_network
-from prosodykit.features.voicing import voicing_evidence
+from prosodykit.features.pitch.candidates import ABSENT, CANDIDATES, HEIGHT, find_candidates
+from prosodykit.features.pitch.voicing import voicing_evidence
+from prosodykit.features.simd.network import WEIGHTS_PATH, pack_network, run_network
 from training import conditions, voices
 from training.voices import Clip
 

@@ -18,18 +18,18 @@ from prosodykit.corpus.formats.audio_tables import Store, is_table, store_in, ta
 from prosodykit.corpus.formats.text import NOT_UNICODE, decoding
 from prosodykit.corpus.problems import Problem, counted, listed, some, spelling_hint
 from prosodykit.errors import ProsodyError, import_extra
-from prosodykit.extraction.destinations import check_format, check_not_inputs, claim_folders, unpacking_folder
-from prosodykit.extraction.feature_grids import write_feature_grids
-from prosodykit.extraction.finishing import Parts
-from prosodykit.extraction.journal import Journal, open_journal
-from prosodykit.extraction.output import problems_path, write_output
-from prosodykit.extraction.parts import Job
-from prosodykit.extraction.processes import RARE_COLLECTIONS
-from prosodykit.extraction.resuming import resume, run_key
+from prosodykit.extraction.recording.alignment import NOT_ENGLISH
+from prosodykit.extraction.run.first_pass import Job
+from prosodykit.extraction.run.journal import Journal, open_journal
+from prosodykit.extraction.run.processes import RARE_COLLECTIONS
+from prosodykit.extraction.run.resuming import resume, run_key
+from prosodykit.extraction.run.workers import run_chunks
 from prosodykit.extraction.settings import DEFAULT_FEATURE_TIERS, Plan, Settings
 from prosodykit.extraction.summary import Summary
-from prosodykit.extraction.timing import NOT_ENGLISH
-from prosodykit.extraction.workers import run_chunks
+from prosodykit.extraction.write.destinations import check_format, check_not_inputs, claim_folders, unpacking_folder
+from prosodykit.extraction.write.second_pass import Parts
+from prosodykit.extraction.write.tables import problems_path, write_output
+from prosodykit.extraction.write.textgrids import write_feature_grids
 from prosodykit.files import check_writable, make_folder, remove_drafts
 from prosodykit.progress import SILENT, Progress
 

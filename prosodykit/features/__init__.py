@@ -1,10 +1,10 @@
 """Acoustic measurements: samples -> 10 ms frames -> one row a word."""
 
 from prosodykit.features.analysis import PITCH_TRACKERS, analyse, track_pitch
-from prosodykit.features.compiler import is_compiled, prepare
 from prosodykit.features.frames import TIMBRE_TRACKS, Frames, Pitch
 from prosodykit.features.pooling import POOLED, pool_words
 from prosodykit.features.segments import find_segments, speech_seconds
+from prosodykit.features.simd.compiler import is_compiled, prepare
 
 __all__ = [
     "PITCH_TRACKERS",

@@ -11,8 +11,9 @@ from functools import cache
 import numpy as np
 
 from prosodykit.errors import ProsodyError
-from prosodykit.features.compiler import INDICES, INT, MATRIX, READ_ONLY, VECTOR, helper, kernel
-from prosodykit.features.filters import (
+from prosodykit.features.frames import FRAME_RATE_HZ
+from prosodykit.features.simd.compiler import INDICES, INT, MATRIX, READ_ONLY, VECTOR, helper, kernel
+from prosodykit.features.simd.filters import (
     BLOCK,
     Filter,
     cut_window,
@@ -22,9 +23,8 @@ from prosodykit.features.filters import (
     resampler,
     store_block,
 )
-from prosodykit.features.frames import FRAME_RATE_HZ
-from prosodykit.features.lanes import LANES, any_lane, assume_width, load, prefetch, spread, store, transpose
-from prosodykit.features.memory import empty
+from prosodykit.features.simd.lanes import LANES, any_lane, assume_width, load, prefetch, spread, store, transpose
+from prosodykit.features.simd.memory import empty
 
 LEAD = 4
 PITCH_RATE_HZ = 4000

@@ -9,10 +9,10 @@ from functools import cache
 
 import numpy as np
 
-from prosodykit.features.compiler import INT, MATRIX, VECTOR, helper, kernel
-from prosodykit.features.filters import BLOCK, cut_window, lagged_products, store_block
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ
-from prosodykit.features.lanes import (
+from prosodykit.features.simd.compiler import INT, MATRIX, VECTOR, helper, kernel
+from prosodykit.features.simd.filters import BLOCK, cut_window, lagged_products, store_block
+from prosodykit.features.simd.lanes import (
     LANES,
     Lanes,
     any_lane,
@@ -26,7 +26,7 @@ from prosodykit.features.lanes import (
     store,
     where,
 )
-from prosodykit.features.memory import empty
+from prosodykit.features.simd.memory import empty
 
 _MOST_POLES = 10
 _WINDOW_HOPS = 3.6

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prosodykit.errors import ProsodyError
-from prosodykit.features.compiler import FLOAT, MATRIX, TIMES, VECTOR, helper, kernel
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ, POWER, REFERENCE_POWER, SNR, Frames
+from prosodykit.features.simd.compiler import FLOAT, MATRIX, TIMES, VECTOR, helper, kernel
 
 # The table's CONTOUR_POINTS and TIMBRE_SIZE. Importing them would load Arrow for those who only track pitch.
 _POINTS = 5

@@ -7,9 +7,9 @@ compared with others at most a few seconds away, so gain and distant events chan
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prosodykit.features.compiler import FLOAT, MATRIX, TIMES, VECTOR, helper, kernel
 from prosodykit.features.frames import F0, F1, FRAME_RATE_HZ, POWER, Frames
 from prosodykit.features.pooling import spans
+from prosodykit.features.simd.compiler import FLOAT, MATRIX, TIMES, VECTOR, helper, kernel
 
 # Lengths are in frames, and levels are ratios of power.
 _SHORTEST_VOICING = 3

@@ -6,11 +6,11 @@ import math
 import numpy as np
 
 from prosodykit.features.bands import PITCH_HOP, PITCH_RATE_HZ, Bands
-from prosodykit.features.candidates import BEST, Candidates
-from prosodykit.features.compiler import MATRIX, VECTOR, helper, kernel
-from prosodykit.features.filters import cut_window
 from prosodykit.features.frames import F0, PEAK_POWER, PEAK_WIDTH, POWER, REFERENCE_POWER, SNR
-from prosodykit.features.lanes import (
+from prosodykit.features.pitch.candidates import BEST, Candidates
+from prosodykit.features.simd.compiler import MATRIX, VECTOR, helper, kernel
+from prosodykit.features.simd.filters import cut_window
+from prosodykit.features.simd.lanes import (
     LANES,
     Lanes,
     any_lane,
@@ -23,7 +23,7 @@ from prosodykit.features.lanes import (
     store,
     where,
 )
-from prosodykit.features.memory import empty
+from prosodykit.features.simd.memory import empty
 
 _LENGTH = 4 * PITCH_HOP
 _HANN = np.sin(np.pi * (np.arange(_LENGTH) + 0.5) / _LENGTH).astype(np.float32) ** 2

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from prosodykit.extraction.flat import kept_as_text
+from prosodykit.extraction.write.delimited import kept_as_text
 from prosodykit.files import atomic
 
 

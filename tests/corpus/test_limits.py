@@ -119,7 +119,7 @@ def test_a_sheet_that_is_left_open_is_refused(tmp_path):
 
 
 def test_a_long_transcript_of_segments_is_not_repeated_on_every_row(tmp_path, monkeypatch):
-    monkeypatch.setattr("prosodykit.extraction.rows.MAX_UTTERANCE_WORDS", 1)
+    monkeypatch.setattr("prosodykit.extraction.recording.rows.MAX_UTTERANCE_WORDS", 1)
     write_audio(tmp_path / "a.wav")
     write(tmp_path / "a.txt", "Der Lappen liegt auf dem Eisschrank, und heute Abend könnte ich es ihm sagen.")
     table, warned = extract(tmp_path)

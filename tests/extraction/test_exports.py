@@ -139,7 +139,7 @@ def test_a_recordings_name_cannot_lead_out_of_the_folder(tmp_path):
 
 
 def test_frames_are_the_tracks_that_the_words_were_pooled_from(corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("prosodykit.extraction.frame_files._GROUP_FRAMES", 70)
+    monkeypatch.setattr("prosodykit.extraction.write.frames._GROUP_FRAMES", 70)
     table, _ = extract(corpus, frames=tmp_path / "frames")
     frames = pl.read_parquet(tmp_path / "frames/**/*.parquet").filter(recording="bo/b")
     wanted = features.analyse(*read_audio(corpus / "bo/b.wav"))

@@ -14,14 +14,15 @@ from corpora import WORDS, voice, write, write_audio, write_clip
 
 import prosodykit
 from prosodykit import ProsodyError
-from prosodykit.extraction import ExtractionWarning, chunks
+from prosodykit.extraction import ExtractionWarning
+from prosodykit.extraction.run import chunks
 from prosodykit.progress import Progress
 
 CLIPS = 24
 # It reports its first parts, then waits to be stopped.
 STALLING = """
 import contextlib, time
-from prosodykit.extraction import chunks
+from prosodykit.extraction.run import chunks
 from prosodykit.progress import Progress
 from prosodykit.report import progress
 from prosodykit_cli.main import main

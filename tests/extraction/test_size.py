@@ -29,7 +29,7 @@ def test_channels_that_wait_on_disk_give_the_same_words_and_frames(tmp_path, mon
     write_audio(tmp_path / "in/a.wav", np.stack([voice(ann, 210, 2), voice(bo, 110, 2)], axis=1))
     write(tmp_path / "in/a.TextGrid", textgrid({"ann - words": ann, "bo - words": bo}))
     held, _ = extract(tmp_path / "in", frames=tmp_path / "held")
-    monkeypatch.setattr("prosodykit.extraction.sound._LONG_S", 1)
+    monkeypatch.setattr("prosodykit.extraction.recording.sound._LONG_S", 1)
     assert extract(tmp_path / "in", frames=tmp_path / "aside")[0] == held and held["channel"] == [0, 0, 1]
     assert pq.read_table(tmp_path / "aside/a.parquet").equals(pq.read_table(tmp_path / "held/a.parquet"))
 
@@ -43,6 +43,6 @@ def test_the_longest_utterances_are_finished_in_small_pieces(tmp_path):
 
 def test_a_part_cut_into_pieces_gives_the_same_table(data, monkeypatch):
     whole = prosodykit.extract(data / "interview", jobs=1)
-    monkeypatch.setattr("prosodykit.extraction.finishing._BATCH_TEXT_BYTES", 2000)
+    monkeypatch.setattr("prosodykit.extraction.write.second_pass._BATCH_TEXT_BYTES", 2000)
     cut = prosodykit.extract(data / "interview", jobs=1)
     assert cut.equals(whole) and cut["word"].num_chunks > 5 * whole["word"].num_chunks

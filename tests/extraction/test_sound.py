@@ -14,7 +14,7 @@ from benchmarks.fuzz_writers import elan_phrases
 from prosodykit import features
 from prosodykit.corpus.audio import read_audio
 from prosodykit.corpus.text.words import Word
-from prosodykit.extraction.retiming import fit_to_sound
+from prosodykit.extraction.recording.retiming import fit_to_sound
 
 SAID = [("One", 0.3, 0.6), ("more.", 0.6, 1.0), ("Then", 2.5, 2.8), ("another", 2.8, 3.3), ("one.", 3.3, 3.7)]
 LATE = [(f"w{index}", 5.0 + index / 2, 5.4 + index / 2) for index in range(10)]

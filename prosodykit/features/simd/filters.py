@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.core.codegen import get_host_cpu_features
 
-from prosodykit.features.compiler import helper
-from prosodykit.features.lanes import LANES, Lanes, load, load_within, spread, store
+from prosodykit.features.simd.compiler import helper
+from prosodykit.features.simd.lanes import LANES, Lanes, load, load_within, spread, store
 
 # Outputs computed together. Five sums of 16 lanes fit the registers of AVX2 and NEON.
 BLOCK = 5

@@ -10,12 +10,12 @@ from prosodykit.corpus.finding.discovery import Corpus
 from prosodykit.corpus.problems import counted
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.saving import NOT_SAVED, file_for
-from prosodykit.extraction.chunks import digest, file_state, fingerprint
-from prosodykit.extraction.finishing import Parts
-from prosodykit.extraction.frame_files import frames_path
-from prosodykit.extraction.journal import Journal
-from prosodykit.extraction.parts import Job, Part
+from prosodykit.extraction.run.chunks import digest, file_state, fingerprint
+from prosodykit.extraction.run.first_pass import Job, Part
+from prosodykit.extraction.run.journal import Journal
 from prosodykit.extraction.settings import Settings
+from prosodykit.extraction.write.frames import frames_path
+from prosodykit.extraction.write.second_pass import Parts
 from prosodykit.progress import Progress
 
 _DECIDING_PACKAGES = ("corpus", "extraction", "features")
@@ -26,7 +26,7 @@ def run_key(settings: Settings, found: Corpus) -> str:
     code = [
         (name, file_state(f"{folder}/{name}"))
         for package in _DECIDING_PACKAGES
-        for folder, _, names in os.walk(Path(__file__).parents[1] / package)
+        for folder, _, names in os.walk(Path(__file__).parents[2] / package)
         for name in names
         if name.endswith((".py", ".npy"))
     ]

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from prosodykit.features.compiler import MATRIX, helper, kernel
-from prosodykit.features.filters import BLOCK, filter_pair, store_block
-from prosodykit.features.lanes import LANES, assume_width, larger, load, spread, store
-from prosodykit.features.memory import empty
+from prosodykit.features.simd.compiler import MATRIX, helper, kernel
+from prosodykit.features.simd.filters import BLOCK, filter_pair, store_block
+from prosodykit.features.simd.lanes import LANES, assume_width, larger, load, spread, store
+from prosodykit.features.simd.memory import empty
 
-WEIGHTS_PATH = Path(__file__).with_name("scorer.npy")
+WEIGHTS_PATH = Path(__file__).parents[1] / "pitch" / "scorer.npy"
 _MOST_UNITS = 12 * BLOCK
 
 Network = tuple[np.ndarray, ...]

@@ -12,9 +12,9 @@ from typing import Any, Protocol
 from prosodykit.corpus.audio import is_plain
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.extraction.chunks import costs_under, deal
-from prosodykit.extraction.parts import Job, Part, Source, extract_chunk
-from prosodykit.extraction.processes import Processes, can_fork
+from prosodykit.extraction.run.chunks import costs_under, deal
+from prosodykit.extraction.run.first_pass import Job, Part, Source, extract_chunk
+from prosodykit.extraction.run.processes import Processes, can_fork
 from prosodykit.extraction.settings import Plan
 from prosodykit.extraction.summary import Summary
 from prosodykit.progress import Progress
@@ -44,7 +44,7 @@ def run_chunks(
     if not spans:
         return
     if plan.scheduler is not None:
-        from prosodykit.extraction.cluster import open_cluster
+        from prosodykit.extraction.run.cluster import open_cluster
 
         shared = [recordings[0].audio or recordings[0].path]
         shared += map(str, filter(None, (job.settings.save_textgrids, job.settings.frames)))

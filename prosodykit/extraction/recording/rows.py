@@ -18,16 +18,16 @@ from prosodykit.corpus.text.sentences import Utterance, split_speakers
 from prosodykit.corpus.text.words import track_words
 from prosodykit.corpus.tracks import Track
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.channels import speaker_channel
-from prosodykit.extraction.checks import check_against_audio, check_overlaps
-from prosodykit.extraction.coverage import check_coverage
-from prosodykit.extraction.frame_files import write_frames
-from prosodykit.extraction.retiming import check_clock, fit_to_sound, forget_pauses_in_silence
+from prosodykit.extraction.recording.alignment import RunError, Timed, time_words
+from prosodykit.extraction.recording.channels import speaker_channel
+from prosodykit.extraction.recording.checks import check_against_audio, check_overlaps
+from prosodykit.extraction.recording.coverage import check_coverage
+from prosodykit.extraction.recording.retiming import check_clock, fit_to_sound, forget_pauses_in_silence
+from prosodykit.extraction.recording.sound import Sound, is_timed, word_times
+from prosodykit.extraction.recording.speaker_turns import name_timed, name_tracks
+from prosodykit.extraction.recording.words import Spoken, read_words
 from prosodykit.extraction.settings import Settings
-from prosodykit.extraction.sound import Sound, is_timed, word_times
-from prosodykit.extraction.spoken import Spoken, read_words
-from prosodykit.extraction.stretches import name_timed, name_tracks
-from prosodykit.extraction.timing import RunError, Timed, time_words
+from prosodykit.extraction.write.frames import write_frames
 
 
 @dataclass(slots=True)

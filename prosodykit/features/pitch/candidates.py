@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosodykit.features.bands import PITCH_HOP, Bands
-from prosodykit.features.compiler import MATRIX, VECTOR, helper, kernel
-from prosodykit.features.filters import BLOCK, cut_window, lagged_products, store_block
-from prosodykit.features.lanes import (
+from prosodykit.features.simd.compiler import MATRIX, VECTOR, helper, kernel
+from prosodykit.features.simd.filters import BLOCK, cut_window, lagged_products, store_block
+from prosodykit.features.simd.lanes import (
     LANES,
     Lanes,
     assume_width,
@@ -29,7 +29,7 @@ from prosodykit.features.lanes import (
     straddling,
     where,
 )
-from prosodykit.features.memory import empty
+from prosodykit.features.simd.memory import empty
 
 CANDIDATES = 6
 # The rows of `Candidates.evidence`. HOPS begins five rows: the correlation in each hop from two before to two after.

@@ -15,8 +15,8 @@ from prosodykit import features
 from prosodykit.corpus.align.loudness import FRAME_S, runs
 from prosodykit.corpus.problems import Problem, counted
 from prosodykit.corpus.text.words import Word
-from prosodykit.extraction.sound import speech_level_db, untime, word_times
-from prosodykit.extraction.spoken import Spoken
+from prosodykit.extraction.recording.sound import speech_level_db, untime, word_times
+from prosodykit.extraction.recording.words import Spoken
 
 _Span = tuple[float, float]
 

@@ -8,7 +8,7 @@ from math import isnan, nan
 
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.tracks import Sentence, Track
-from prosodykit.extraction.spoken import Spoken
+from prosodykit.extraction.recording.words import Spoken
 
 # A time stamp, which gives a start alone, is often rounded to the second or typed a moment late.
 _STAMP_SLACK_S = 2.0

@@ -15,7 +15,7 @@ from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.syllables import count_syllables, toned_syllables
 from prosodykit.corpus.text.words import UNCLEAR, Word
 from prosodykit.extraction import arrays
-from prosodykit.extraction.rows import Rows
+from prosodykit.extraction.recording.rows import Rows
 
 # How many words each speaker has, under whether they were judged English.
 Languages = Counter[tuple[str, bool]]

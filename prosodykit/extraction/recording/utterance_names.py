@@ -8,7 +8,7 @@ from prosodykit.corpus.problems import listed
 from prosodykit.corpus.recording import Labels
 from prosodykit.corpus.text.sentences import Utterance
 from prosodykit.corpus.text.transcripts import punctuate
-from prosodykit.extraction.rows import Rows, Voice
+from prosodykit.extraction.recording.rows import Rows, Voice
 
 # Recordings that share one of these do not share a speaker.
 _NOBODY = frozenset({"unknown", "n/a", "#n/a"})

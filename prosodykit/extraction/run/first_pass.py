@@ -15,14 +15,15 @@ from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.corpus.text.sentences import Utterance
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction import arrays, syllables
-from prosodykit.extraction.channels import option_name
-from prosodykit.extraction.chunks import fingerprint
-from prosodykit.extraction.naming import name_rows
-from prosodykit.extraction.rows import Rows, Voice, measure_rows, read_rows
+from prosodykit.extraction import arrays
+from prosodykit.extraction.recording import syllables
+from prosodykit.extraction.recording.alignment import RunError
+from prosodykit.extraction.recording.channels import option_name
+from prosodykit.extraction.recording.rows import Rows, Voice, measure_rows, read_rows
+from prosodykit.extraction.recording.utterance_names import name_rows
+from prosodykit.extraction.run.chunks import fingerprint
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.summary import Summary
-from prosodykit.extraction.timing import RunError
 
 # Keeps a label's name apart from the table's own columns until the second pass.
 LABEL_MARK = ":"

@@ -14,9 +14,9 @@ from prosodykit.corpus.finding.scan import split_name
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.saving import file_for
 from prosodykit.errors import ProsodyError, UsageError
-from prosodykit.extraction.frame_files import frames_path
-from prosodykit.extraction.output import delimiter_of
 from prosodykit.extraction.settings import Settings
+from prosodykit.extraction.write.frames import frames_path
+from prosodykit.extraction.write.tables import delimiter_of
 from prosodykit.files import check_writable, hidden_beside, make_folder, unwritable
 
 _OTHER_FORMATS = (".arrow", ".bz2", ".feather", ".gz", ".rda", ".rdata", ".rds", ".xz", ".zip", ".zst")

@@ -27,7 +27,7 @@ def write_output(out: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
     """Write the table in the format that its name says, and the problems beside it."""
     with atomic(out) as draft, draft.open("wb") as file:
         if delimiter := delimiter_of(out):
-            from prosodykit.extraction.flat import write_flat
+            from prosodykit.extraction.write.delimited import write_flat
 
             packed = out.suffix.lower() == ".gz"
             with gzip.GzipFile("", "wb", 1, file, mtime=0) if packed else nullcontext(file) as stream:

@@ -15,7 +15,7 @@ from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.saving import NOT_SAVED, file_for, textgrid_bytes, write_file
 from prosodykit.corpus.tracks import Tier
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.finishing import Parts
+from prosodykit.extraction.write.second_pass import Parts
 from prosodykit.files import unwritable
 
 _DECIMALS = 3

@@ -6,7 +6,7 @@ Every level is a difference between nearby frames or bands, so gain changes noth
 import numpy as np
 
 from prosodykit.features.bands import LEAD, Bands
-from prosodykit.features.candidates import (
+from prosodykit.features.pitch.candidates import (
     ABSENT,
     BEST,
     CANDIDATES,
@@ -20,9 +20,9 @@ from prosodykit.features.candidates import (
     OCTAVE,
     Candidates,
 )
-from prosodykit.features.compiler import INT, MATRIX, helper, kernel
-from prosodykit.features.hum import octaves_from_mains
-from prosodykit.features.lanes import (
+from prosodykit.features.pitch.hum import octaves_from_mains
+from prosodykit.features.simd.compiler import INT, MATRIX, helper, kernel
+from prosodykit.features.simd.lanes import (
     LANES,
     Lanes,
     clip,
@@ -36,7 +36,7 @@ from prosodykit.features.lanes import (
     store,
     where,
 )
-from prosodykit.features.memory import empty
+from prosodykit.features.simd.memory import empty
 
 # No decision looks further than this many frames either way.
 CONTEXT = 60

@@ -6,8 +6,8 @@ from prosodykit import features
 from prosodykit.corpus.problems import Problem, some
 from prosodykit.corpus.sources import Sources
 from prosodykit.corpus.text.words import Word, is_silence
-from prosodykit.extraction.sound import Sound, speech_level_db
-from prosodykit.extraction.spoken import Spoken
+from prosodykit.extraction.recording.sound import Sound, speech_level_db
+from prosodykit.extraction.recording.words import Spoken
 
 # Less can be a false start, a laugh or a cough, which transcripts often leave out.
 _SHORTEST_S, _LEAST_SPEECH_S = 3.0, 2.0

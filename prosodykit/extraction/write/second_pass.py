@@ -13,9 +13,10 @@ import pyarrow as pa
 from prosodykit import features, table
 from prosodykit.corpus.labels.values import MISSING, column_kind, one_spelling
 from prosodykit.corpus.problems import Problem, listed
-from prosodykit.extraction import arrays, syllables
-from prosodykit.extraction.journal import Journal
-from prosodykit.extraction.parts import AUDIO_S, LABEL_MARK, Part
+from prosodykit.extraction import arrays
+from prosodykit.extraction.recording import syllables
+from prosodykit.extraction.run.first_pass import AUDIO_S, LABEL_MARK, Part
+from prosodykit.extraction.run.journal import Journal
 from prosodykit.extraction.summary import Summary
 
 _LEVELS = [features.POOLED["f0_mean_hz"].start, features.POOLED["energy_mean_db"].start]

@@ -3,13 +3,13 @@
 import numpy as np
 
 from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, Bands
-from prosodykit.features.candidates import ABSENT, CANDIDATES, HEIGHT, LOW_DB, OCTAVE, Candidates
-from prosodykit.features.compiler import INT, MATRIX, VECTOR, helper, kernel
-from prosodykit.features.hum import drop_buzz, find_hum
-from prosodykit.features.lanes import LANES, clip, decibels, larger, load, spread, store, where
-from prosodykit.features.memory import empty
-from prosodykit.features.network import load_network, run_network
-from prosodykit.features.voicing import voicing_evidence
+from prosodykit.features.pitch.candidates import ABSENT, CANDIDATES, HEIGHT, LOW_DB, OCTAVE, Candidates
+from prosodykit.features.pitch.hum import drop_buzz, find_hum
+from prosodykit.features.pitch.voicing import voicing_evidence
+from prosodykit.features.simd.compiler import INT, MATRIX, VECTOR, helper, kernel
+from prosodykit.features.simd.lanes import LANES, clip, decibels, larger, load, spread, store, where
+from prosodykit.features.simd.memory import empty
+from prosodykit.features.simd.network import load_network, run_network
 
 # Costs are in nats, like the networks' log odds.
 _OCTAVE_COST = 8.0

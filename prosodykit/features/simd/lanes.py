@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from prosodykit.features.compiler import helper
+from prosodykit.features.simd.compiler import helper
 
 LANES = 16
 Lanes = Any

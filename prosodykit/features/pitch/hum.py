@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, Bands
-from prosodykit.features.candidates import (
+from prosodykit.features.pitch.candidates import (
     ABOVE_SHORTER,
     DULLNESS,
     HEIGHT,
@@ -19,9 +19,9 @@ from prosodykit.features.candidates import (
     OCTAVE,
     Candidates,
 )
-from prosodykit.features.compiler import INT, MATRIX, VECTOR, helper, kernel
-from prosodykit.features.lanes import LANES, Lanes, larger, load, load_within, smaller, spread, store
-from prosodykit.features.memory import empty
+from prosodykit.features.simd.compiler import INT, MATRIX, VECTOR, helper, kernel
+from prosodykit.features.simd.lanes import LANES, Lanes, larger, load, load_within, smaller, spread, store
+from prosodykit.features.simd.memory import empty
 
 _MAINS_OCTAVES = tuple(math.log2(PITCH_RATE_HZ / hertz) - MIDDLE_OCTAVE for hertz in (50, 60))
 _TOLERANCE_OCTAVES = 0.012

@@ -12,7 +12,7 @@ from prosodykit.corpus.text.transcripts import phrase_words, punctuate, spelling
 from prosodykit.corpus.text.words import BARE_SILENCES, Word, holds_phrases, track_words
 from prosodykit.corpus.tracks import Item, Track, by_speaker
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.checks import check_units
+from prosodykit.extraction.recording.checks import check_units
 
 Spoken = list[tuple[Track, list[Word]]]
 

@@ -20,7 +20,7 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.parts import POOLED_WIDTH, Part, Source
+from prosodykit.extraction.run.first_pass import POOLED_WIDTH, Part, Source
 from prosodykit.extraction.summary import Summary
 from prosodykit.files import hidden_beside, locked, unwritable
 from prosodykit.progress import Progress

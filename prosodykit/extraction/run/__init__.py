@@ -1,0 +1,1 @@
+"""Running a corpus in chunks, on workers, so that it can resume."""

@@ -1,0 +1,1 @@
+"""F0 and voicing: our own tracker, and the reference ones."""

@@ -1,0 +1,1 @@
+"""What the kernels are built from: 16 frames at a time, compiled once and cached."""
