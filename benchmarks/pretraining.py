@@ -23,17 +23,17 @@ from transformers.audio_utils import mel_filter_bank, spectrogram, window_functi
 
 import prosodykit
 from prosodykit.encoders import ProsodyEncoder, ProsodyEncoderConfig
-from prosodykit.encoders.audio import DEFAULT_AUDIO_MODEL, audio_states
+from prosodykit.encoders.frozen.audio import DEFAULT_AUDIO_MODEL, audio_states
 from prosodykit.encoders.space import ProsodySpace
-from prosodykit.estimation.functionals import functionals
-from prosodykit.estimation.logistic import fit_logistic, log_prior
-from prosodykit.estimation.statistics import Losses
+from prosodykit.estimation.learners.logistic import fit_logistic, log_prior
 from prosodykit.features import POOLED, analyse, pool_words
 from prosodykit.pretraining import SIZES
 from prosodykit.reading.clips import CLIP_COLUMNS, SAMPLE_RATE, Clip, clips_of
+from prosodykit.reading.functionals import functionals
 from prosodykit.reading.words import Source, Words, number
 from prosodykit.report.pretraining import describe_pretraining
 from prosodykit.report.progress import terminal_progress
+from prosodykit.results.statistics import Losses
 
 FOLDS = 5
 PENALTIES = (10_000, 3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1)

@@ -29,7 +29,7 @@ def apply(model: Path, table: Path, out: Path) -> None:
     check_outputs(table, out)
 
     with loading():
-        from prosodykit.estimation import applying
+        from prosodykit.estimation import predictions as applying
         from prosodykit.report.predictions import save_predictions
         from prosodykit.report.progress import terminal_progress
 

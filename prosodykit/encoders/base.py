@@ -8,7 +8,7 @@ from transformers.utils import cached_file
 
 from prosodykit.encoders.processor import PROCESSOR_FILE, ProsodyProcessor
 from prosodykit.errors import ProsodyError
-from prosodykit.folders import MODEL_FORMAT_VERSION, check_model_version
+from prosodykit.model_folders import MODEL_FORMAT_VERSION, check_model_version
 
 _HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
 

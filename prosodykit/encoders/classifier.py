@@ -8,14 +8,14 @@ from transformers import AutoConfig, AutoModel
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from prosodykit.encoders.base import ProsodyConfig, ProsodyModel
+from prosodykit.encoders.frozen.text import TEXT_REMEDY
 from prosodykit.encoders.layers import Gated, mean_loss
-from prosodykit.encoders.pretrained import encoder_of, load_encoder
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.prosody import ProsodyEncoder, ProsodyEncoderConfig
 from prosodykit.encoders.speech import SPEECH_REMEDY, speech_config, speech_states
-from prosodykit.encoders.text import TEXT_REMEDY
 from prosodykit.encoders.tree_symbols import TREE_TARGETS
 from prosodykit.errors import UsageError
+from prosodykit.hub import encoder_of, load_encoder
 
 _HEAD_SIZE = 128
 _LEFT_TO_RIGHT = ("gpt2", "gpt_neo", "gpt_neox", "llama", "opt", "qwen2")

@@ -15,14 +15,13 @@ from transformers.utils import cached_file
 from prosodykit.corpus.trees import Tree, match_tree
 from prosodykit.encoders.bins import Bins, binned
 from prosodykit.encoders.examples import IGNORED, Examples, pad
-from prosodykit.encoders.pretrained import fetching, load_tokenizer
+from prosodykit.encoders.frozen.text import TEXT_REMEDY
 from prosodykit.encoders.speech import load_extractor
-from prosodykit.encoders.text import TEXT_REMEDY
-from prosodykit.encoders.tree_steps import tree_steps
 from prosodykit.encoders.tree_symbols import PARENTHESES, PARENTHESIS_NAMES, TREE_TARGETS, symbol_sequences, tree_text
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.files import atomic
-from prosodykit.folders import MODEL_FORMAT_VERSION, check_model_version
+from prosodykit.hub import fetching, load_tokenizer
+from prosodykit.model_folders import MODEL_FORMAT_VERSION, check_model_version
 from prosodykit.reading import format_1
 from prosodykit.reading.classes import CLASS_TARGETS, class_codes, known_classes
 from prosodykit.reading.clips import CLIP_COLUMNS, clips_of, lacks_audio, outlasts_audio
@@ -31,6 +30,7 @@ from prosodykit.reading.normalisation import NORMALISATIONS
 from prosodykit.reading.prosody import choose_columns, feature_columns, read_prosody, resolve_features
 from prosodykit.reading.ragged import is_last
 from prosodykit.reading.spelling import sentences
+from prosodykit.reading.trees import tree_steps
 from prosodykit.reading.words import Source, Words, speaker_codes
 
 PROCESSOR_FILE = "prosody_processor.json"

@@ -22,11 +22,11 @@ from prosodykit import __version__
 from prosodykit.cache import cache_entry
 from prosodykit.encoders.bins import Bins
 from prosodykit.encoders.devices import best_device
-from prosodykit.encoders.pretrained import fetching
+from prosodykit.encoders.frozen.states import WriteRows, stored_array
 from prosodykit.encoders.prosody import ProsodyEncoder
-from prosodykit.encoders.stored import WriteRows, stored_array
 from prosodykit.errors import ProsodyError
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ, PEAK_POWER, PEAK_WIDTH, SNR
+from prosodykit.hub import fetching
 from prosodykit.progress import SILENT, Progress
 from prosodykit.reading.clips import SAMPLE_RATE, Clip, clips_digest
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from prosodykit.encoders.pretrained import fetching, load_config
 from prosodykit.errors import ProsodyError
+from prosodykit.hub import fetching, load_config
 from prosodykit.reading.clips import SAMPLE_RATE
 
 FRAME_SAMPLES = 320

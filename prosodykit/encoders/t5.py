@@ -13,12 +13,12 @@ from transformers.models.t5.modeling_t5 import T5Stack
 from prosodykit.corpus.trees import MAX_DEPTH
 from prosodykit.encoders.base import ProsodyConfig, ProsodyModel
 from prosodykit.encoders.layers import FORBIDDEN, mean_loss
-from prosodykit.encoders.pretrained import DEFAULT_T5, fetching
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.prosody import ProsodyEncoder, ProsodyEncoderConfig
-from prosodykit.encoders.tree_steps import CLOSE_SYMBOL, FIXED_NAMES, SYMBOLS_A_WORD, is_phrase
 from prosodykit.encoders.tree_symbols import END, TREE_TARGETS, allowed_symbols
 from prosodykit.errors import ProsodyError, UsageError
+from prosodykit.hub import DEFAULT_T5, fetching
+from prosodykit.reading.trees import CLOSE_SYMBOL, FIXED_NAMES, SYMBOLS_A_WORD, is_phrase
 
 T5_REMEDY = "Name a T5 checkpoint or its folder, such as google-t5/t5-small."
 PAPER_ENCODER = {"hidden_size": 16, "position_size": 8, "value_size": 8, "value_base": 2e4, "value_top_frequency": 1.0}

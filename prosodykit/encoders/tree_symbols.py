@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from prosodykit.corpus.trees import Tree
-from prosodykit.encoders.tree_steps import (
+from prosodykit.reading.trees import (
     CLOSE_SYMBOL,
     DEPTH,
     FIXED_NAMES,

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from prosodykit.estimation.own_losses import from_losses
-from prosodykit.estimation.result import Part, Result
-from prosodykit.estimation.statistics import Quantity
 from prosodykit.lazy import lazy_names
+from prosodykit.results.estimate import Part, Result
+from prosodykit.results.statistics import Quantity
 
 if TYPE_CHECKING:
-    from prosodykit.estimation.applying import apply
     from prosodykit.estimation.estimator import estimate
+    from prosodykit.estimation.predictions import apply
 
 __all__ = ["Part", "Quantity", "Result", "apply", "estimate", "from_losses"]
 __getattr__ = lazy_names(__name__, {"apply": "applying", "estimate": "estimator"})

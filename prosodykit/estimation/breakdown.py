@@ -8,14 +8,14 @@ import numpy as np
 from scipy import optimize, special
 
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation.given import Covariate
-from prosodykit.estimation.ledger import Ledger
-from prosodykit.estimation.logistic import loss_and_residuals
-from prosodykit.estimation.result import Part
-from prosodykit.estimation.statistics import Losses
+from prosodykit.estimation.evidence.covariates import Covariate
+from prosodykit.estimation.learners.logistic import loss_and_residuals
 from prosodykit.reading.classes import by_utterance, class_column
+from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.spelling import in_english, sentences
 from prosodykit.reading.words import Words
+from prosodykit.results.estimate import Part
+from prosodykit.results.statistics import Losses
 
 DISFLUENT = "disfluent"
 MAX_PARTS = 50

@@ -6,23 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from prosodykit.encoders.audio import DEFAULT_AUDIO_MODEL
-from prosodykit.encoders.text import MULTILINGUAL_TEXT_MODEL
+from prosodykit.encoders.frozen.audio import DEFAULT_AUDIO_MODEL
+from prosodykit.encoders.frozen.text import MULTILINGUAL_TEXT_MODEL
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation.channels import PRETRAINED
-from prosodykit.estimation.ledger import Ledger
+from prosodykit.estimation.evidence.channels import PRETRAINED
+from prosodykit.estimation.information import tally
 from prosodykit.estimation.models import fit_study
 from prosodykit.estimation.options import DERIVED_TARGETS, Options, resolve_models
-from prosodykit.estimation.result import Result
-from prosodykit.estimation.saved import DESCRIPTION_FILE, ModelNotSavedError
+from prosodykit.estimation.saved_model import DESCRIPTION_FILE, ModelNotSavedError
 from prosodykit.estimation.study import prepare
-from prosodykit.estimation.tallying import tally
-from prosodykit.folders import check_model_folder
+from prosodykit.model_folders import check_model_folder
 from prosodykit.pools import dask_executor
 from prosodykit.progress import SILENT, Progress
+from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import resolve_features
 from prosodykit.reading.spelling import in_english, sentences
 from prosodykit.reading.words import Source
+from prosodykit.results.estimate import Result
 
 
 def estimate(

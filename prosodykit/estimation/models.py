@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from prosodykit.estimation.arms import PAIRS, Evidence, Scores
-from prosodykit.estimation.fitting import cross_fit
-from prosodykit.estimation.folds import halved, unseen
-from prosodykit.estimation.given import Given
-from prosodykit.estimation.label_learner import TUNED, LabelLearner
+from prosodykit.estimation.design.folds import halved, unseen
+from prosodykit.estimation.evidence.arms import PAIRS, Evidence, Scores
+from prosodykit.estimation.evidence.covariates import Given
+from prosodykit.estimation.learners.base import cross_fit
+from prosodykit.estimation.learners.staged_blend import TUNED, LabelLearner
+from prosodykit.estimation.learners.tree_decoder import TreeLearner
 from prosodykit.estimation.options import Options
 from prosodykit.estimation.recipes.settings import Recipes
-from prosodykit.estimation.saved import SavedModel
+from prosodykit.estimation.saved_model import SavedModel
 from prosodykit.estimation.study import Study
-from prosodykit.estimation.tree_learner import TreeLearner
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned
 
@@ -38,7 +38,7 @@ def fit_study(study: Study, options: Options, keep: bool, progress: Progress, cl
 
     def fit(evidence: Evidence, step: str, keep: bool) -> tuple[dict[str, Scores], Recipes]:
         if options.is_t5:
-            from prosodykit.estimation.recipes.t5_arms import fit_t5
+            from prosodykit.estimation.recipes.t5 import fit_t5
 
             return fit_t5(study, evidence, options, keep, progress, cluster)
         return cross_fit(learner(evidence), study.folds, options.seed, step, progress, cluster, tuned), recipes

@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from prosodykit.encoders.pretrained import DEFAULT_T5
-from prosodykit.encoders.text import DEFAULT_TEXT_MODEL
+from prosodykit.encoders.frozen.text import DEFAULT_TEXT_MODEL
 from prosodykit.encoders.tree_symbols import PARENTHESES, TREE_TARGETS
 from prosodykit.errors import UsageError, import_extra, unknown_choice
 from prosodykit.estimation.breakdown import DISFLUENT
-from prosodykit.estimation.channels import PRETRAINED, Channels
+from prosodykit.estimation.evidence.channels import PRETRAINED, Channels
 from prosodykit.estimation.recipes import settings as recipes
-from prosodykit.estimation.statistics import nats_per
-from prosodykit.estimation.tree_targets import TREE_COLUMNS
+from prosodykit.estimation.targets.trees import TREE_COLUMNS
+from prosodykit.hub import DEFAULT_T5
 from prosodykit.reading.classes import CLASS_TARGETS
 from prosodykit.reading.normalisation import NORMALISATIONS
 from prosodykit.reading.prosody import feature_columns
+from prosodykit.results.statistics import nats_per
 from prosodykit.table import SCHEMA
 
 DERIVED_TARGETS = (*TREE_TARGETS, *CLASS_TARGETS)

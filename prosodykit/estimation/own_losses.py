@@ -7,9 +7,9 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from prosodykit.errors import ProsodyError, unknown_choice
-from prosodykit.estimation.result import Part, Result, summarise
-from prosodykit.estimation.statistics import ARMS, Losses, nats_per
 from prosodykit.reading.words import number
+from prosodykit.results.estimate import Part, Result, summarise
+from prosodykit.results.statistics import ARMS, Losses, nats_per
 
 
 def from_losses(

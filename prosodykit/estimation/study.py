@@ -5,29 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prosodykit.encoders.tree_steps import TreeSteps
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation import channels as read
-from prosodykit.estimation import label_targets
-from prosodykit.estimation.arms import Evidence
 from prosodykit.estimation.breakdown import read_parts
-from prosodykit.estimation.channels import Channels
-from prosodykit.estimation.folds import FOLDS, Design, Fold, make_folds, unseen
-from prosodykit.estimation.given import Covariate, Given, kinds_of, read_given
-from prosodykit.estimation.grouping import Grouping, choose_groups, script_codes, split_roles
-from prosodykit.estimation.label_targets import Labels
-from prosodykit.estimation.ledger import Ledger
+from prosodykit.estimation.design.folds import FOLDS, Design, Fold, make_folds, unseen
+from prosodykit.estimation.design.groups import Grouping, choose_groups, script_codes, split_roles
+from prosodykit.estimation.design.sittings import groups_for_label
+from prosodykit.estimation.design.stimuli import label_scripts
+from prosodykit.estimation.design.ties import tie
+from prosodykit.estimation.evidence import channels as read
+from prosodykit.estimation.evidence.arms import Evidence
+from prosodykit.estimation.evidence.channels import Channels
+from prosodykit.estimation.evidence.covariates import Covariate, Given, kinds_of, read_given
 from prosodykit.estimation.options import Options
 from prosodykit.estimation.recipes.settings import MAX_RECIPE_WORDS
-from prosodykit.estimation.sittings import groups_for_label
-from prosodykit.estimation.stimuli import label_scripts
-from prosodykit.estimation.ties import tie
-from prosodykit.estimation.tree_targets import matched_trees, origin_note
+from prosodykit.estimation.targets.trees import matched_trees, origin_note
 from prosodykit.progress import Progress
+from prosodykit.reading import labels as label_targets
+from prosodykit.reading.labels import Labels
 from prosodykit.reading.learned import Learned
+from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.normalisation import MIN_ITEMS_TO_NORMALISE, SPEAKERS_OWN, within_speakers
 from prosodykit.reading.prosody import choose_columns
 from prosodykit.reading.spelling import sentences
+from prosodykit.reading.trees import TreeSteps
 from prosodykit.reading.words import Words, number, speaker_codes
 
 MIN_ITEMS = 50

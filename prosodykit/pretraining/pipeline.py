@@ -8,7 +8,7 @@ from typing import Any
 from prosodykit import __version__
 from prosodykit.encoders.space import SPACE_FILE, ProsodySpace
 from prosodykit.errors import UsageError, unknown_choice
-from prosodykit.folders import check_model_folder, model_folder
+from prosodykit.model_folders import check_model_folder, model_folder
 from prosodykit.pretraining.scoring import MaskedLoss, masked_loss
 from prosodykit.pretraining.sizes import SIZES, Size
 from prosodykit.pretraining.speech import LEAST_S, hold_out, read_speech

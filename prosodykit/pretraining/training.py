@@ -13,7 +13,7 @@ from prosodykit.encoders.bins import MISSING_BIN, Bins
 from prosodykit.encoders.devices import best_device, fast_math
 from prosodykit.encoders.examples import IGNORED
 from prosodykit.encoders.prosody import ProsodyEncoder
-from prosodykit.estimation.checkpoints import Checkpoint
+from prosodykit.encoders.training import Checkpoint
 from prosodykit.pretraining.sizes import Size
 from prosodykit.pretraining.speech import Speech
 from prosodykit.pretraining.targets import Scale, Tokens, summaries, summary_weights

@@ -1,8 +1,8 @@
 """An estimate's names, tables and remarks, and printing them. The page and the figures use the same ones."""
 
 from prosodykit.estimation import Part, Quantity, Result
-from prosodykit.estimation.result import THE_WORDS
 from prosodykit.report.tables import Grid, print_blocks
+from prosodykit.results.estimate import THE_WORDS
 
 MEANINGS = {
     "Y;N": "length alone",

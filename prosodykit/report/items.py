@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from prosodykit.estimation import Quantity, Result
-from prosodykit.estimation.folds import SCRIPTED_WORDS
-from prosodykit.estimation.statistics import FORMULAS, Losses, nats_per
+from prosodykit.estimation.design.folds import SCRIPTED_WORDS
 from prosodykit.report.estimate import entropy_name, headlines
 from prosodykit.report.tables import Grid
+from prosodykit.results.statistics import FORMULAS, Losses, nats_per
 
 _MOST_RANGES = 6
 _LEAST_ITEMS = 30

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from prosodykit.estimation import Quantity
 from prosodykit.report.estimate import cells
 from prosodykit.report.tables import Grid, print_blocks
+from prosodykit.results.style import BEST, CONTENT_WORDS, FUNCTION_WORDS, LENGTH, TFIDF
 from prosodykit.style import Across, Partition, Score, StyleResult, Validation
 from prosodykit.style.probes import LINEAR
-from prosodykit.style.result import BEST, CONTENT_WORDS, FUNCTION_WORDS, LENGTH, TFIDF
 
 ARM_NAMES = {LENGTH: "length", TFIDF: "TF-IDF", FUNCTION_WORDS: "function words", CONTENT_WORDS: "content words"}
 

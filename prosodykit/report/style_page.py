@@ -10,10 +10,10 @@ from prosodykit.report import style as words
 from prosodykit.report.charts import Span, draw_bars, draw_clusters
 from prosodykit.report.sections import Page, Picture, Section, left_out_sentence, settings_section, software
 from prosodykit.report.tables import Grid
+from prosodykit.results.style import BEST
 from prosodykit.style import Across, Partition, Score, StyleResult
 from prosodykit.style.options import DEFAULT_FEATURES, PROSODY
 from prosodykit.style.probes import LINEAR
-from prosodykit.style.result import BEST
 
 _SPEAKERS_IN_FULL = 6
 # Over fewer, the interval is so wide that it would flatten the speakers' own bars. The table has it.

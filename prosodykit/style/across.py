@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from prosodykit.estimation.statistics import Quantity, signed_rank_p, student
+from prosodykit.results.statistics import Quantity, signed_rank_p, student
+from prosodykit.results.style import Across, Score
 from prosodykit.style.probes import LINEAR
-from prosodykit.style.result import Across, Score
 
 _CONTRASTS = ("over_length", "over_tfidf", "over_function_words")
 

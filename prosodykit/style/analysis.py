@@ -11,15 +11,15 @@ from joblib import Parallel, delayed
 
 from prosodykit import __version__
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation.label_targets import read_labels
-from prosodykit.estimation.ledger import Ledger
 from prosodykit.pools import available_cores
 from prosodykit.progress import SILENT, Progress
+from prosodykit.reading.labels import read_labels
+from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import resolve_features
 from prosodykit.reading.words import Source, Words
+from prosodykit.results.style import COUNTING_ARMS, StyleResult
 from prosodykit.style.across import across_speakers
 from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, PROSODY, Options, listed, resolve_probes
-from prosodykit.style.result import COUNTING_ARMS, StyleResult
 from prosodykit.style.spaces import Space, read_spaces, unheard
 from prosodykit.style.speaker import Finding, analyse_speaker, limited_threads
 from prosodykit.style.splitting import MIN_UTTERANCES, Split, split_speaker
@@ -159,7 +159,7 @@ def _each_speaker(
 
 
 def _embed(texts: list[str], name: str, progress: Progress) -> np.ndarray:
-    from prosodykit.encoders.sentences import sentence_vectors
+    from prosodykit.encoders.frozen.sentences import sentence_vectors
 
     return sentence_vectors(texts, name, progress=progress)
 

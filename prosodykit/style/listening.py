@@ -9,7 +9,7 @@ from prosodykit.errors import ProsodyError
 from prosodykit.files import atomic, check_writable, make_folder
 from prosodykit.reading.clips import OVERHANG_S
 from prosodykit.reading.words import Source, number
-from prosodykit.style.result import StyleResult
+from prosodykit.results.style import StyleResult
 
 _MARGIN_S = 0.1
 _NAME_LETTERS = 40

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prosodykit.estimation.statistics import Losses, Quantity, student
+from prosodykit.results.statistics import Losses, Quantity, student
 
 
 def top_hits(scores: np.ndarray, truth: np.ndarray, top: int) -> np.ndarray:

@@ -9,8 +9,8 @@ import pyarrow as pa
 from prosodykit.errors import UsageError, unknown_choice
 from prosodykit.reading.clips import CLIP_COLUMNS
 from prosodykit.reading.prosody import feature_columns
+from prosodykit.results.style import COUNTING_ARMS
 from prosodykit.style.probes import FAMILIES, LINEAR
-from prosodykit.style.result import COUNTING_ARMS
 from prosodykit.table import SCHEMA
 
 DEFAULT_SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

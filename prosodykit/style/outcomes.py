@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from prosodykit.estimation.folds import Fold
-from prosodykit.estimation.logistic import log_prior
+from prosodykit.estimation.design.folds import Fold
+from prosodykit.estimation.learners.logistic import log_prior
+from prosodykit.results.style import BEST
 from prosodykit.style.metrics import top_hits
 from prosodykit.style.probes import LINEAR, probe
-from prosodykit.style.result import BEST
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import stats
 
-from prosodykit.estimation.grouping import agreement
+from prosodykit.estimation.design.groups import agreement
 from prosodykit.reading.ragged import positions, run_offsets
+from prosodykit.results.style import Cluster, Example, Partition
 from prosodykit.style.clustering import Clustering, chance_eta_squared, eta_squared
 from prosodykit.style.erasure import Erased
-from prosodykit.style.result import Cluster, Example, Partition
 from prosodykit.style.splitting import Split
 from prosodykit.style.utterances import Utterances
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from prosodykit.estimation.folds import Fold
-from prosodykit.estimation.logistic import log_prior
+from prosodykit.estimation.design.folds import Fold
+from prosodykit.estimation.learners.logistic import log_prior
 from prosodykit.style.metrics import top_hits
 
 LINEAR = "linear"

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prosodykit.errors import ProsodyError, UsageError
-from prosodykit.estimation.functionals import functionals
-from prosodykit.estimation.ledger import Ledger
 from prosodykit.progress import Progress
 from prosodykit.reading.clips import clips_of
+from prosodykit.reading.functionals import functionals
+from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import FEATURES, choose_columns, read_prosody
 from prosodykit.reading.words import Words
 from prosodykit.style.options import DEFAULT_FEATURES, PROSODY, Options, split_layer
@@ -61,7 +61,7 @@ def read_spaces(words: Words, options: Options, ledger: Ledger, progress: Progre
 
 def _encoded(words: Words, model: str, layers: list[int | None], progress: Progress) -> np.ndarray:
     """[utterances, layers, width]. None is the last layer."""
-    from prosodykit.encoders.audio import audio_states
+    from prosodykit.encoders.frozen.audio import audio_states
     from prosodykit.encoders.space import is_prosody_space, space_states
 
     clips = clips_of(words, per_word=False)

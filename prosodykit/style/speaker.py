@@ -13,8 +13,9 @@ import pyarrow as pa
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
-from prosodykit.estimation.statistics import Losses, Quantity
 from prosodykit.progress import Progress
+from prosodykit.results.statistics import Losses, Quantity
+from prosodykit.results.style import BEST, CONTENT_WORDS, COUNTING_ARMS, FUNCTION_WORDS, LENGTH, TFIDF, Partition, Score
 from prosodykit.style.clustering import cluster
 from prosodykit.style.erasure import erase_length
 from prosodykit.style.geometry import geometry
@@ -23,7 +24,6 @@ from prosodykit.style.options import Options
 from prosodykit.style.outcomes import Outcome, floor_outcome, headline_probe, probe_outcomes
 from prosodykit.style.partition import TOP, describe
 from prosodykit.style.probes import LINEAR
-from prosodykit.style.result import BEST, CONTENT_WORDS, COUNTING_ARMS, FUNCTION_WORDS, LENGTH, TFIDF, Partition, Score
 from prosodykit.style.spaces import Space
 from prosodykit.style.splitting import Split
 from prosodykit.style.texts import Texts

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation.folds import FOLDS, Design, Fold, make_folds
-from prosodykit.estimation.grouping import choose_groups
-from prosodykit.estimation.statistics import Losses
+from prosodykit.estimation.design.folds import FOLDS, Design, Fold, make_folds
+from prosodykit.estimation.design.groups import choose_groups
 from prosodykit.reading.words import number
+from prosodykit.results.statistics import Losses
 from prosodykit.style.utterances import Utterances
 
 MIN_UTTERANCES = 60

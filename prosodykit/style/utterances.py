@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit.errors import unknown_choice
-from prosodykit.estimation.grouping import script_codes
-from prosodykit.estimation.ledger import Ledger
+from prosodykit.estimation.design.groups import script_codes
 from prosodykit.reading.clips import CLIP_COLUMNS
+from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.spelling import sentences
 from prosodykit.reading.words import Words, number
 from prosodykit.style.options import PROFILE_COLUMNS, Options, listed

@@ -5,20 +5,20 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation.folds import FOLDS, Design
-from prosodykit.estimation.grouping import LEANS_ON_GROUP, Grouping, agreement, choose_groups
-from prosodykit.estimation.label_targets import MAX_CLASSES, Labels, check_classes, without_lone_classes
-from prosodykit.estimation.ledger import Ledger
-from prosodykit.estimation.sittings import groups_for_label
-from prosodykit.estimation.statistics import Losses
+from prosodykit.estimation.design.folds import FOLDS, Design
+from prosodykit.estimation.design.groups import LEANS_ON_GROUP, Grouping, agreement, choose_groups
+from prosodykit.estimation.design.sittings import groups_for_label
 from prosodykit.progress import Progress
+from prosodykit.reading.labels import MAX_CLASSES, Labels, check_classes, without_lone_classes
+from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.words import number
+from prosodykit.results.statistics import Losses
+from prosodykit.results.style import Validation
 from prosodykit.style.clustering import chance_eta_squared, cluster, eta_squared
 from prosodykit.style.erasure import erase_length
 from prosodykit.style.metrics import chance_f1, f1_terms, interval, mean_of
 from prosodykit.style.options import Options
 from prosodykit.style.outcomes import Outcome, floor_outcome, headline_probe, probe_outcomes
-from prosodykit.style.result import Validation
 from prosodykit.style.spaces import Space
 from prosodykit.style.splitting import folds_of
 from prosodykit.style.utterances import Utterances

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from prosodykit.estimation.grouping import LEANS_ON_GROUP
-from prosodykit.estimation.statistics import Quantity
+from prosodykit.estimation.design.groups import LEANS_ON_GROUP
+from prosodykit.results.statistics import Quantity
+from prosodykit.results.style import TFIDF, Across, Partition, Score, Validation
 from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, Options
 from prosodykit.style.partition import TOP
 from prosodykit.style.probes import LINEAR, SVM_UTTERANCES
-from prosodykit.style.result import TFIDF, Across, Partition, Score, Validation
 from prosodykit.style.splitting import UTTERANCES_PER_CLUSTER, Split
 from prosodykit.style.texts import FREQUENT_WORDS
 from prosodykit.style.utterances import REPEAT_WORDS

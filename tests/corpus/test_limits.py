@@ -19,8 +19,8 @@ from prosodykit.corpus.align.models import load_speech_model
 from prosodykit.corpus.formats.sheets import read_sheet
 from prosodykit.corpus.parsing import parse_texts
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation.label_targets import MAX_CLASSES
-from prosodykit.estimation.tree_targets import MAX_TREE_SYMBOLS
+from prosodykit.estimation.targets.trees import MAX_TREE_SYMBOLS
+from prosodykit.reading.labels import MAX_CLASSES
 
 
 def words(count):

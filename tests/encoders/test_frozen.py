@@ -14,7 +14,7 @@ from transformers import (
 )
 
 from prosodykit import ProsodyError
-from prosodykit.encoders import audio, text
+from prosodykit.encoders.frozen import audio, text
 
 
 def cosine(a, b):

@@ -4,12 +4,12 @@ import torch
 
 from prosodykit.corpus.trees import Tree, match_tree
 from prosodykit.encoders.layers import Dropout
-from prosodykit.encoders.tree_decoder import TreeDecoder
-from prosodykit.encoders.tree_steps import CLOSE_SYMBOL, NO_SYMBOL, RARE_PHRASE, RARE_TAG, SYMBOL, tree_steps
-from prosodykit.estimation.arms import Batcher, Evidence
+from prosodykit.encoders.paired.tree_decoder import TreeDecoder
+from prosodykit.estimation.evidence.arms import Batcher, Evidence
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.prosody import Prosody
 from prosodykit.reading.ragged import packed_rows
+from prosodykit.reading.trees import CLOSE_SYMBOL, NO_SYMBOL, RARE_PHRASE, RARE_TAG, SYMBOL, tree_steps
 
 
 def forests(words, phrases):

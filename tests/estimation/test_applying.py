@@ -20,9 +20,9 @@ from safetensors.torch import load_file, save_file
 import prosodykit
 from prosodykit import ProsodyError, files, pools
 from prosodykit.encoders import Bins, ProsodyEncoder, ProsodyEncoderConfig, ProsodyT5
+from prosodykit.encoders.frozen.states import stored_array
 from prosodykit.encoders.space import ProsodySpace
-from prosodykit.encoders.stored import stored_array
-from prosodykit.folders import check_model_folder
+from prosodykit.model_folders import check_model_folder
 from prosodykit.reading.learned import Learned
 from prosodykit_cli.main import main
 

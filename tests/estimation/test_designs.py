@@ -11,9 +11,9 @@ import prosodykit
 from benchmarks.designs import LABELLER, PROSODIC, cued, labelled, prosody_alone, runs_of
 from benchmarks.planted import WORDS, direct, mixed
 from prosodykit import ProsodyError
-from prosodykit.estimation.blending import Panel, without_voices
-from prosodykit.estimation.members import Opinion
-from prosodykit.estimation.ties import tie
+from prosodykit.estimation.design.ties import tie
+from prosodykit.estimation.learners.blend_weights import Panel, without_voices
+from prosodykit.estimation.learners.linear import Opinion
 from prosodykit.reading.normalisation import voice_share
 
 CLIP = pl.col("utterance").cast(int)

@@ -7,8 +7,8 @@ from planted_tables import DISTILGPT2, WHISPER, spoken_table, tiny_t5, tree_tabl
 
 import prosodykit
 from prosodykit.encoders import ProsodyClassifier, ProsodyT5
+from prosodykit.encoders import training as checkpoints
 from prosodykit.errors import UsageError
-from prosodykit.estimation import checkpoints
 from prosodykit.progress import Progress
 
 

@@ -2,9 +2,9 @@ import numpy as np
 from scipy import special
 from sklearn.linear_model import LogisticRegression
 
-from prosodykit.estimation.functionals import functionals
-from prosodykit.estimation.logistic import fit_logistic
-from prosodykit.estimation.stepwise import design_matrix, fit_stepwise
+from prosodykit.estimation.learners.logistic import fit_logistic
+from prosodykit.estimation.learners.stepwise import design_matrix, fit_stepwise
+from prosodykit.reading.functionals import functionals
 
 
 def test_logistic_regression_agrees_with_scikit_learn():

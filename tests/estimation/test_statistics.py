@@ -5,8 +5,8 @@ from scipy import stats
 
 from prosodykit import ProsodyError
 from prosodykit.estimation import from_losses
-from prosodykit.estimation.statistics import ARMS, Losses
-from prosodykit.estimation.tree_learner import length_losses
+from prosodykit.estimation.learners.tree_decoder import length_losses
+from prosodykit.results.statistics import ARMS, Losses
 
 
 def test_the_published_surprisals_give_the_published_information(data):

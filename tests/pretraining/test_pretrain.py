@@ -13,9 +13,9 @@ from click.testing import CliRunner
 import prosodykit
 from prosodykit import ProsodyError
 from prosodykit.encoders import ProsodyEncoder
+from prosodykit.encoders import training as checkpoints
 from prosodykit.encoders.space import ProsodySpace, is_prosody_space
-from prosodykit.estimation import checkpoints
-from prosodykit.folders import model_folder
+from prosodykit.model_folders import model_folder
 from prosodykit.pretraining import SIZES, stretches
 from prosodykit.pretraining.speech import Speech, hold_out
 from prosodykit.progress import Progress

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prosodykit.estimation.statistics import ARMS
 from prosodykit.report.areas import divide
+from prosodykit.results.statistics import ARMS
 
 
 def sizes(entropy):

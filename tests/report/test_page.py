@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 
 from prosodykit import ProsodyError, __version__
 from prosodykit.estimation import from_losses
-from prosodykit.estimation.statistics import ARMS
 from prosodykit.report import save_figures, save_report
 from prosodykit.report.estimate_page import estimate_page, methods
 from prosodykit.report.figures import GREEN, ORANGE, RED, SKY
 from prosodykit.report.items import most_helped, ranges, trend
+from prosodykit.results.statistics import ARMS
 
 
 def given_losses(entropy):

@@ -16,7 +16,7 @@ import prosodykit
 from prosodykit import ProsodyError
 from prosodykit.encoders import ProsodyClassifier, ProsodyProcessor
 from prosodykit.encoders.space import ProsodySpace
-from prosodykit.estimation import channels
+from prosodykit.estimation.evidence import channels
 from prosodykit.reading import prosody
 from prosodykit.reading.clips import Clip
 

@@ -12,8 +12,8 @@ from scipy.spatial.distance import cosine, pdist
 from sklearn.metrics import f1_score, silhouette_score
 from sklearn.preprocessing import normalize
 
-from prosodykit.estimation.folds import Fold
-from prosodykit.estimation.statistics import Losses, Quantity
+from prosodykit.estimation.design.folds import Fold
+from prosodykit.results.statistics import Losses, Quantity
 from prosodykit.style.across import speakers_mean
 from prosodykit.style.clustering import cluster, eta_squared
 from prosodykit.style.erasure import erase_length

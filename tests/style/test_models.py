@@ -13,8 +13,8 @@ from safetensors.torch import save_file
 
 import prosodykit
 from prosodykit import ProsodyError, analyse_style
-from prosodykit.encoders import sentences
-from prosodykit.encoders.sentences import sentence_vectors
+from prosodykit.encoders.frozen import sentences
+from prosodykit.encoders.frozen.sentences import sentence_vectors
 from prosodykit.example import write_example
 from prosodykit.style import save_examples
 from prosodykit.style.listening import check_listenable

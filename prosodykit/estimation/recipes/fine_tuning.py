@@ -11,23 +11,23 @@ import torch
 
 from prosodykit.encoders.classifier import ProsodyClassifier
 from prosodykit.encoders.examples import IGNORED, Examples
+from prosodykit.encoders.frozen.text import TEXT_REMEDY
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.speech import SPEECH_REMEDY
-from prosodykit.encoders.text import TEXT_REMEDY
 from prosodykit.errors import UsageError, import_extra
-from prosodykit.estimation.fitting import fold_seeds
-from prosodykit.estimation.label_learner import Fitted, LabelLearner
-from prosodykit.estimation.label_targets import Labels
-from prosodykit.estimation.logistic import log_prior
-from prosodykit.estimation.members import Opinion
+from prosodykit.estimation.learners.base import fold_seeds
+from prosodykit.estimation.learners.blend_recipe import TUNED_FOLDERS, tuned
+from prosodykit.estimation.learners.linear import Opinion
+from prosodykit.estimation.learners.logistic import log_prior
+from prosodykit.estimation.learners.network import Decisions, with_weights
+from prosodykit.estimation.learners.staged_blend import Fitted, LabelLearner
 from prosodykit.estimation.options import Options
-from prosodykit.estimation.recipes.running import Plan, checkpoint_origin, describe, make_job, run_plans
 from prosodykit.estimation.recipes.settings import Recipes, Settings
-from prosodykit.estimation.recipes.tuning import Outcome, decide
-from prosodykit.estimation.stages import TUNED_FOLDERS, tuned
+from prosodykit.estimation.recipes.sweeps import Plan, checkpoint_origin, describe, make_job, run_plans
+from prosodykit.estimation.recipes.training import Outcome, decide
 from prosodykit.estimation.study import Study
-from prosodykit.estimation.training import Decisions, with_weights
 from prosodykit.progress import Progress
+from prosodykit.reading.labels import Labels
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.words import Words
 

@@ -1,0 +1,1 @@
+"""States of frozen text and speech models, pooled and cached."""

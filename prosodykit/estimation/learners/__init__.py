@@ -1,0 +1,1 @@
+"""The default models, which turn evidence into held-out losses."""
