@@ -22,7 +22,7 @@ from prosodykit.corpus.align.readings import readings
 from prosodykit.corpus.formats.text import read_text
 from prosodykit.corpus.text.transcripts import transcript_words
 from prosodykit.corpus.trees import match_tree
-from prosodykit.reading.words import Source
+from prosodykit.reading.words import TableSource
 
 Words = list[tuple[str, float, float]]
 
@@ -230,6 +230,9 @@ SAMPLES = {
     "tree-to-estimate": Sample("a.tree", TREE, read=_match),
     "wav-header": Sample("a.wav", _wav()[:44], _TIMED, _wav),
     "table-metadata": Sample(
-        "out.parquet", next(iter(table.metadata({"pitch": "native"}).values())), pack=_with_metadata, read=Source.open
+        "out.parquet",
+        next(iter(table.metadata({"pitch": "native"}).values())),
+        pack=_with_metadata,
+        read=TableSource.open,
     ),
 }

@@ -30,7 +30,7 @@ from prosodykit.features import POOLED, analyse, pool_words
 from prosodykit.pretraining import SIZES
 from prosodykit.reading.clips import CLIP_COLUMNS, SAMPLE_RATE, Clip, clips_of
 from prosodykit.reading.functionals import functionals
-from prosodykit.reading.words import Source, Words, number
+from prosodykit.reading.words import TableSource, Words, number
 from prosodykit.report.pretraining import describe_pretraining
 from prosodykit.report.progress import terminal_progress
 from prosodykit.results.statistics import Losses
@@ -129,7 +129,7 @@ def emotion(model: str, tables: tuple[str, ...]) -> None:
     """Bits about the `emotion` column. Give tables whose speakers the model has never heard."""
     space = ProsodySpace.load(model)
     for table in tables:
-        words = Source.open(table).read([*CLIP_COLUMNS, "emotion"])
+        words = TableSource.open(table).read([*CLIP_COLUMNS, "emotion"])
         clips = clips_of(words, per_word=False)
         rivals = {
             "pretrained": [space.span_states],
@@ -154,7 +154,7 @@ def emotion(model: str, tables: tuple[str, ...]) -> None:
 def sentence(model: str, table: str, audio_model: str) -> None:
     """Bits about which `text` was said: from one vector an utterance, and from the statistics of one a row (level,
     spread, movement, edges), which is how `estimate` reads a feature."""
-    words = Source.open(table).read(CLIP_COLUMNS)
+    words = TableSource.open(table).read(CLIP_COLUMNS)
     space = ProsodySpace.load(model)
     spaces: dict[str, Callable[[list[Clip]], np.ndarray]] = {
         "pretrained": lambda clips: each(space.span_states, clips),

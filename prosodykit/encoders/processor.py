@@ -31,7 +31,7 @@ from prosodykit.reading.prosody import choose_columns, feature_columns, read_pro
 from prosodykit.reading.ragged import is_last
 from prosodykit.reading.spelling import sentences
 from prosodykit.reading.trees import tree_steps
-from prosodykit.reading.words import Source, Words, speaker_codes
+from prosodykit.reading.words import TableSource, Words, speaker_codes
 
 PROCESSOR_FILE = "prosody_processor.json"
 
@@ -76,7 +76,7 @@ class ProsodyProcessor:
     ) -> "ProsodyProcessor":
         """Learn bins and class names from a training table. The arguments are as in `estimate`; a channel that is
         not named is left out."""
-        source = Source.open(table)
+        source = TableSource.open(table)
         targets = [*TREE_TARGETS, *CLASS_TARGETS, *source.schema.names]
         if (target := target and source.spelled(target, targets)) and target not in targets:
             raise unknown_choice("target or label column", target, targets)
@@ -105,7 +105,7 @@ class ProsodyProcessor:
     def examples(self, table: Any) -> Examples:
         """A data set with one example an utterance, in the table's order. It has `labels` if the table has the target;
         an utterance or word that lacks one gets -100, which no loss counts."""
-        source = Source.open(table)
+        source = TableSource.open(table)
         wanted = "tree" if self.target in TREE_TARGETS else self.target or ""
         stored = [column for columns in self.columns.values() for column in columns]
         words = source.read([*(stored or feature_columns(self.features)), wanted, *CLIP_COLUMNS])

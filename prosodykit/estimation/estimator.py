@@ -12,7 +12,7 @@ from prosodykit.errors import ProsodyError
 from prosodykit.estimation.evidence.channels import PRETRAINED
 from prosodykit.estimation.information import tally
 from prosodykit.estimation.models import fit_study
-from prosodykit.estimation.options import DERIVED_TARGETS, Options, resolve_models
+from prosodykit.estimation.options import DERIVED_TARGETS, EstimateOptions, resolve_models
 from prosodykit.estimation.saved_model import DESCRIPTION_FILE, ModelNotSavedError
 from prosodykit.estimation.study import prepare
 from prosodykit.model_folders import check_model_folder
@@ -21,7 +21,7 @@ from prosodykit.progress import SILENT, Progress
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import resolve_features
 from prosodykit.reading.spelling import in_english, sentences
-from prosodykit.reading.words import Source
+from prosodykit.reading.words import TableSource
 from prosodykit.results.estimate import Result
 
 
@@ -94,11 +94,11 @@ def estimate(
         wilcoxon: Show the papers' signed-rank test beside `p`, as their recipes do. The result always holds it.
         unit: "bits" or "nats".
     """
-    source = Source.open(table)
+    source = TableSource.open(table)
     is_default_encoder = text_model == "default" and model == "default"
     covariates = [name.strip() for name in (given.split(",") if isinstance(given, str) else given or ())]
     model, text_model = resolve_models(str(model), str(text_model) if text_model else None, finetune or lora)
-    options = Options(
+    options = EstimateOptions(
         features=resolve_features(feature, source, [PRETRAINED]),
         target=source.spelled(target, DERIVED_TARGETS),
         given=list(dict.fromkeys(source.spelled(name) for name in covariates if name)),

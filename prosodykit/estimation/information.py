@@ -13,7 +13,7 @@ from prosodykit.estimation.design.groups import agreement
 from prosodykit.estimation.evidence.arms import Scores
 from prosodykit.estimation.learners.staged_blend import FROZEN, TUNED
 from prosodykit.estimation.models import Fits
-from prosodykit.estimation.options import Options
+from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.study import Study
 from prosodykit.estimation.wording import cautions, describe_folds, describe_method, describe_scaling, text_known
 from prosodykit.reading.ledger import Ledger
@@ -22,7 +22,7 @@ from prosodykit.results.estimate import Part, Result, summarise
 from prosodykit.results.statistics import ARMS, Losses, few_groups_noise, nats_per, plug_in_entropy, text_clusters
 
 
-def tally(study: Study, options: Options, fits: Fits, ledger: Ledger) -> Result:
+def tally(study: Study, options: EstimateOptions, fits: Fits, ledger: Ledger) -> Result:
     words, labels, unit = study.words, study.labels, options.unit
     tested = study.tested
     utterances, rows = study.utterances[tested], study.rows[tested]
@@ -84,7 +84,9 @@ def tally(study: Study, options: Options, fits: Fits, ledger: Ledger) -> Result:
     )
 
 
-def _by(study: Study, options: Options, scores: dict[str, Scores], losses: Losses, ledger: Ledger) -> dict[str, Part]:
+def _by(
+    study: Study, options: EstimateOptions, scores: dict[str, Scores], losses: Losses, ledger: Ledger
+) -> dict[str, Part]:
     """The breakdown, from the `scores` and `losses` of arms that know the part."""
     if study.parts is None:
         return {}

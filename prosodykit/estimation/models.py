@@ -12,7 +12,7 @@ from prosodykit.estimation.evidence.covariates import Given
 from prosodykit.estimation.learners.base import cross_fit
 from prosodykit.estimation.learners.staged_blend import TUNED, LabelLearner
 from prosodykit.estimation.learners.tree_decoder import TreeLearner
-from prosodykit.estimation.options import Options
+from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.recipes.settings import Recipes
 from prosodykit.estimation.saved_model import SavedModel
 from prosodykit.estimation.study import Study
@@ -33,7 +33,7 @@ class Fits:
     model: SavedModel
 
 
-def fit_study(study: Study, options: Options, keep: bool, progress: Progress, cluster: Executor | None) -> Fits:
+def fit_study(study: Study, options: EstimateOptions, keep: bool, progress: Progress, cluster: Executor | None) -> Fits:
     """`keep` says that the recipes' networks will be saved."""
 
     def fit(evidence: Evidence, step: str, keep: bool) -> tuple[dict[str, Scores], Recipes]:

@@ -33,7 +33,7 @@ def resolve_models(model: str, text_model: str | None, finetune: bool) -> tuple[
 
 
 @dataclass(frozen=True)
-class Options:
+class EstimateOptions:
     """`estimate` describes each. `text_model` and `audio_model` are None where that channel is left out."""
 
     features: list[str]

@@ -26,7 +26,7 @@ from prosodykit.reading.labels import Labels
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.normalisation import MIN_ITEMS_TO_NORMALISE
 from prosodykit.reading.ragged import is_last, owners, packed_rows
-from prosodykit.reading.words import Source, Words
+from prosodykit.reading.words import TableSource, Words
 from prosodykit.results.statistics import nats_per
 
 _REMEDY = "The folder is incomplete. Save the model again."
@@ -40,7 +40,7 @@ def apply(model: str | Path, table: Any = "out.parquet", *, progress: Progress =
     model's own tree, and `surprisal_bits` its loss on the table's. An utterance that lacks something which the model
     reads gets nulls, and a warning counts those.
     """
-    saved, source, ledger = SavedModel.load(Path(model)), Source.open(table), Ledger()
+    saved, source, ledger = SavedModel.load(Path(model)), TableSource.open(table), Ledger()
     channels = saved.channels
     everything = source.read([*channels.columns(), *["tree"] * (not saved.classes)])
     words = measured(with_sound(everything, channels, ledger, progress), channels, saved.learned, ledger)

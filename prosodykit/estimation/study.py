@@ -16,7 +16,7 @@ from prosodykit.estimation.evidence import channels as read
 from prosodykit.estimation.evidence.arms import Evidence
 from prosodykit.estimation.evidence.channels import Channels
 from prosodykit.estimation.evidence.covariates import Covariate, Given, kinds_of, read_given
-from prosodykit.estimation.options import Options
+from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.recipes.settings import MAX_RECIPE_WORDS
 from prosodykit.estimation.targets.trees import matched_trees, origin_note
 from prosodykit.progress import Progress
@@ -65,7 +65,7 @@ class Study:
         return np.concatenate([fold.test for fold in self.folds])
 
 
-def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) -> Study:
+def prepare(words: Words, options: EstimateOptions, ledger: Ledger, progress: Progress) -> Study:
     words, channels = _usable(words, options, ledger, progress)
     trees: TreeSteps | None
     if options.is_tree:
@@ -116,7 +116,9 @@ def prepare(words: Words, options: Options, ledger: Ledger, progress: Progress) 
     )
 
 
-def _folds(words: Words, utterances: np.ndarray, design: Design, grouping: Grouping, options: Options) -> list[Fold]:
+def _folds(
+    words: Words, utterances: np.ndarray, design: Design, grouping: Grouping, options: EstimateOptions
+) -> list[Fold]:
     group_count, items, is_label = len(np.unique(design.groups)), len(utterances), not options.is_tree
     if group_count < (options.folds or 3):
         raise ProsodyError(
@@ -152,7 +154,7 @@ def _check_given(given: Given, rows: np.ndarray, folds: list[Fold], grouping: Gr
             )
 
 
-def _usable(words: Words, options: Options, ledger: Ledger, progress: Progress) -> tuple[Words, Channels]:
+def _usable(words: Words, options: EstimateOptions, ledger: Ledger, progress: Progress) -> tuple[Words, Channels]:
     """Every arm is scored on the same items, so an utterance that lacks any channel is left out of all."""
     channels = options.channels()
     words = read.with_sound(words, channels, ledger, progress)
@@ -189,7 +191,7 @@ def _check_enough(count: int, what: str) -> None:
 
 
 def _labelled(
-    words: Words, channels: Channels, options: Options, ledger: Ledger
+    words: Words, channels: Channels, options: EstimateOptions, ledger: Ledger
 ) -> tuple[Words, Labels, Grouping, Design]:
     target, chooses = options.target, not options.group and not options.split
     words, labels = label_targets.read_labels(words, target, ledger)

@@ -9,7 +9,7 @@ from prosodykit.estimation.design.groups import script_codes
 from prosodykit.estimation.evidence.channels import PRETRAINED
 from prosodykit.estimation.evidence.covariates import crossed
 from prosodykit.estimation.learners.staged_blend import MIN_NETWORK_ITEMS
-from prosodykit.estimation.options import Options
+from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.study import Study
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ragged import positions
@@ -25,7 +25,7 @@ _FEATURE_CAUTIONS = {
 }
 
 
-def describe_method(study: Study, options: Options, model: Learned) -> str:
+def describe_method(study: Study, options: EstimateOptions, model: Learned) -> str:
     """The models, for a paper's methods."""
     if options.is_t5:
         method = f"Each entropy is the loss of a separate ProsodyT5 (Min et al.'s architecture), from {options.model}."
@@ -44,7 +44,7 @@ def describe_method(study: Study, options: Options, model: Learned) -> str:
     return method + f" Settings were chosen by development loss from {options.sweep} trials." * bool(options.sweep)
 
 
-def describe_folds(study: Study, options: Options) -> str:
+def describe_folds(study: Study, options: EstimateOptions) -> str:
     folds, grouping, design, tested = study.folds, study.grouping, study.design, study.tested
     noun = study.labels.noun if study.labels else "utterances"
     if options.split:
@@ -77,7 +77,7 @@ def describe_scaling(study: Study, model: Learned) -> str:
     return text
 
 
-def text_known(study: Study, options: Options) -> str:
+def text_known(study: Study, options: EstimateOptions) -> str:
     """What I(Y;P|T) is beyond. Only a model that has met the very sentences, with other labels, has nothing to miss."""
     if study.labels:
         texts = script_codes(study.words, shortest=1)[study.utterances]
@@ -95,7 +95,7 @@ def text_known(study: Study, options: Options) -> str:
     return f"what {Path(options.text_model or 'the text model').name} reads from the words"
 
 
-def cautions(study: Study, options: Options, found: Part) -> list[str]:
+def cautions(study: Study, options: EstimateOptions, found: Part) -> list[str]:
     notes = [caution for name, caution in _FEATURE_CAUTIONS.items() if name in study.evidence.prosody.features]
     if options.is_t5:
         notes.append(

@@ -15,7 +15,7 @@ from prosodykit.pretraining.speech import LEAST_S, hold_out, read_speech
 from prosodykit.pretraining.stretches import choose_stretches
 from prosodykit.pretraining.training import Task, checkpoint_for, train
 from prosodykit.progress import SILENT, Progress
-from prosodykit.reading.words import Source
+from prosodykit.reading.words import TableSource
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def pretrain(
         raise UsageError(f"--steps must be 1 or more and --seed from 0 to 2^63 - 1, not {size.steps} and {seed}.")
     if size.summary_weight and not size.smoothing_s:
         raise UsageError("A size with a summary_weight needs a smoothing_s above 0.")
-    source, folder = Source.open(table), Path(folder)
+    source, folder = TableSource.open(table), Path(folder)
     check_model_folder(folder, SPACE_FILE)
 
     progress.start("Reading the table")

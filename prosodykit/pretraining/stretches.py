@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from prosodykit.errors import ProsodyError
-from prosodykit.reading.words import Source
+from prosodykit.reading.words import TableSource
 
 LONGEST_S = 20.0
 
@@ -27,7 +27,7 @@ _TYPES: dict[str, type[pl.DataType]] = {
 _EDGES = (pl.col("start_s").min(), pl.col("end_s").max())
 
 
-def choose_stretches(source: Source, most_s: float, seed: int) -> tuple[pl.DataFrame, int, bool]:
+def choose_stretches(source: TableSource, most_s: float, seed: int) -> tuple[pl.DataFrame, int, bool]:
     """Up to `most_s` of stretches, in the order of their files; how many words have no audio or no times; and whether
     the stretches are only a sample. A stretch is an utterance, or an equal part of a long one."""
     held, unheard, is_sample = None, 0, False
@@ -63,7 +63,7 @@ def choose_stretches(source: Source, most_s: float, seed: int) -> tuple[pl.DataF
     return chosen, unheard, is_sample or len(chosen) < len(held)
 
 
-def _batches(source: Source) -> Iterator[pl.DataFrame]:
+def _batches(source: TableSource) -> Iterator[pl.DataFrame]:
     """The columns that place a word in its audio. One that the table lacks is null."""
     present = [name for name in _TYPES if name in source.schema.names]
     typed = [(pl.col(name) if name in present else pl.lit(None)).cast(to).alias(name) for name, to in _TYPES.items()]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ragged import is_last
-from prosodykit.reading.words import Source, Words
+from prosodykit.reading.words import TableSource, Words
 
 _F0_HZ = ("f0_mean_hz", "f0_min_hz", "f0_max_hz")
 FEATURES = {
@@ -57,7 +57,7 @@ def _is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
 
-def resolve_features(feature: str | Sequence[str], source: Source, others: Sequence[str] = ()) -> list[str]:
+def resolve_features(feature: str | Sequence[str], source: TableSource, others: Sequence[str] = ()) -> list[str]:
     """The names in `feature`, checked, with `all` left as it is."""
     given = feature.split(",") if isinstance(feature, str) else feature
     choices = [*FEATURES, "all", *others, *(field.name for field in source.schema if _is_numeric(field.type))]

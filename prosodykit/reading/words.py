@@ -22,7 +22,7 @@ _ALWAYS = (*_NAMING, "word", "punctuation", "text", "syllables", "start_s", "end
 
 
 @dataclass(frozen=True)
-class Source:
+class TableSource:
     """A word table, on disk or in memory, whose columns are not yet read."""
 
     name: str
@@ -30,7 +30,7 @@ class Source:
     origin: Path | pa.Table
 
     @classmethod
-    def open(cls, table: Any) -> "Source":
+    def open(cls, table: Any) -> "TableSource":
         """`table` is a Parquet file's path, or anything that Arrow can read: its own table, Polars, pandas, a
         Hugging Face `Dataset`, or a list of rows as dictionaries."""
         if isinstance(table, str | os.PathLike):

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.reading.clips import OVERHANG_S
-from prosodykit.reading.words import Source, Words
+from prosodykit.reading.words import TableSource, Words
 from prosodykit.table import stored_settings
 
 _COLUMNS = (
@@ -52,7 +52,7 @@ class Sound:
 
 def read_excerpt(table: Any, utterance: str) -> Excerpt:
     """The rows of the utterance that has this name, or whose name alone ends in it after a folder."""
-    source = Source.open(table)
+    source = TableSource.open(table)
     columns = [name for name in _COLUMNS if name in source.schema.names]
     try:
         if isinstance(source.origin, Path):
@@ -68,7 +68,7 @@ def read_excerpt(table: Any, utterance: str) -> Excerpt:
     chosen = np.flatnonzero(pc.equal(_utterances(rows), name).fill_null(False).to_numpy())
     # Polars hands over string views, which Arrow can slice but not filter or reorder.
     rows = rows.slice(chosen[0], chosen[-1] + 1 - chosen[0])
-    words = Source.open(rows).read(columns)
+    words = TableSource.open(rows).read(columns)
     own = pc.equal(words.first("utterance").cast(pa.large_string()), name).to_numpy()
     return Excerpt(name, words.subset(own), str(stored_settings(source.schema).get("pitch", "native")))
 

@@ -16,10 +16,10 @@ from prosodykit.progress import SILENT, Progress
 from prosodykit.reading.labels import read_labels
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import resolve_features
-from prosodykit.reading.words import Source, Words
+from prosodykit.reading.words import TableSource, Words
 from prosodykit.results.style import COUNTING_ARMS, StyleResult
 from prosodykit.style.across import across_speakers
-from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, PROSODY, Options, listed, resolve_probes
+from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, PROSODY, StyleOptions, listed, resolve_probes
 from prosodykit.style.spaces import Space, read_spaces, unheard
 from prosodykit.style.speaker import Finding, analyse_speaker, limited_threads
 from prosodykit.style.splitting import MIN_UTTERANCES, Split, split_speaker
@@ -65,8 +65,8 @@ def analyse_style(
         punctuation: Let the text arms read the transcript as written, not the bare words.
         validate: In place of the test, score the speech spaces against this label and against the speaker.
     """
-    source = Source.open(table)
-    options = Options(
+    source = TableSource.open(table)
+    options = StyleOptions(
         speech=listed(speech),
         features=resolve_features(listed(feature), source) if feature else None,
         text_models=[] if validate else [name for name in listed(text_model) if name.lower() != "none"],
@@ -87,12 +87,12 @@ def analyse_style(
     return replace(result, left_out=ledger.left_out, notes=ledger.notes, settings=settings)
 
 
-def _read(source: Source, options: Options, ledger: Ledger) -> Words:
+def _read(source: TableSource, options: StyleOptions, ledger: Ledger) -> Words:
     words = usable(source.read(options.columns()), options, ledger)
     return ledger.leave_out(words, unheard(words, options), "with no acoustic values")
 
 
-def _validate(source: Source, options: Options, ledger: Ledger, progress: Progress) -> StyleResult:
+def _validate(source: TableSource, options: StyleOptions, ledger: Ledger, progress: Progress) -> StyleResult:
     words, labels = read_labels(_read(source, options, ledger), str(options.validate), ledger)
     check_labels(labels, str(options.validate))
     utterances, spaces = read_utterances(words, options), read_spaces(words, options, ledger, progress)
@@ -101,7 +101,7 @@ def _validate(source: Source, options: Options, ledger: Ledger, progress: Progre
     return StyleResult(summary=summarise_validation(found), validation=found)
 
 
-def _test(source: Source, options: Options, ledger: Ledger, progress: Progress) -> StyleResult:
+def _test(source: TableSource, options: StyleOptions, ledger: Ledger, progress: Progress) -> StyleResult:
     words = _read(source, options, ledger)
     utterances = read_utterances(words, options)
     splits = _split_speakers(utterances, options, ledger)
@@ -131,7 +131,7 @@ def _each_speaker(
     spaces: list[Space],
     vectors: dict[str, np.ndarray],
     splits: dict[str, Split],
-    options: Options,
+    options: StyleOptions,
     progress: Progress,
 ) -> list[Finding]:
     arms = len(spaces) * (len(COUNTING_ARMS) + len(vectors))
@@ -169,7 +169,7 @@ def _by_speaker(utterances: Utterances) -> dict[str, np.ndarray]:
     return dict(zip(names, np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1]), strict=True))
 
 
-def _split_speakers(utterances: Utterances, options: Options, ledger: Ledger) -> dict[str, Split]:
+def _split_speakers(utterances: Utterances, options: StyleOptions, ledger: Ledger) -> dict[str, Split]:
     """The speakers who can be tested. The ledger names the rest."""
     splits, refused, speakers = {}, defaultdict(list), _by_speaker(utterances)
     for name, items in speakers.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 from prosodykit.errors import ProsodyError
 from prosodykit.files import atomic, check_writable, make_folder
 from prosodykit.reading.clips import OVERHANG_S
-from prosodykit.reading.words import Source, number
+from prosodykit.reading.words import TableSource, number
 from prosodykit.results.style import StyleResult
 
 _MARGIN_S = 0.1
@@ -18,7 +18,7 @@ _NAME_LETTERS = 40
 def check_listenable(table: Path, folder: Path) -> None:
     """Fail now, before any long work, if the examples could not be saved at the end."""
     _check_unused(folder)
-    paths = number(Source.open(table).read(["audio_path"]).first("audio_path"))[1]
+    paths = number(TableSource.open(table).read(["audio_path"]).first("audio_path"))[1]
     if not any(Path(path).is_file() for path in paths):
         raise ProsodyError(f"{table} has no audio to listen to. If the corpus has moved, extract it again.")
     make_folder(folder)

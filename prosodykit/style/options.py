@@ -24,7 +24,7 @@ _MAX_SEED = 2**31
 
 
 @dataclass(frozen=True)
-class Options:
+class StyleOptions:
     """`analyse_style` describes each. `features` is None for whichever of the default ones the table has."""
 
     speech: list[str]

@@ -11,7 +11,7 @@ from prosodykit.reading.functionals import functionals
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import FEATURES, choose_columns, read_prosody
 from prosodykit.reading.words import Words
-from prosodykit.style.options import DEFAULT_FEATURES, PROSODY, Options, split_layer
+from prosodykit.style.options import DEFAULT_FEATURES, PROSODY, StyleOptions, split_layer
 
 _ACOUSTIC = ("f0", "energy", "timbre")
 _TIMING = ("pause", "duration", "duration_per_syllable")
@@ -33,14 +33,14 @@ class Space:
         return replace(self, values=self.values[items])
 
 
-def unheard(words: Words, options: Options) -> np.ndarray:
+def unheard(words: Words, options: StyleOptions) -> np.ndarray:
     """Utterances with no acoustic values, where others have them. They would form a cluster of their own."""
     heard = np.logical_or.reduceat(np.isfinite(words.numbers("energy_mean_db")), words.offsets[:-1])
     is_used = PROSODY in options.speech and bool({*_ACOUSTIC, "all"} & set(options.features or DEFAULT_FEATURES))
     return ~heard & heard.any() & is_used
 
 
-def read_spaces(words: Words, options: Options, ledger: Ledger, progress: Progress) -> list[Space]:
+def read_spaces(words: Words, options: StyleOptions, ledger: Ledger, progress: Progress) -> list[Space]:
     spaces = {PROSODY: _prosody(words, options, ledger)} if PROSODY in options.speech else {}
     layers: dict[str, dict[str, int | None]] = {}
     for speech in options.speech:
@@ -72,7 +72,7 @@ def _encoded(words: Words, model: str, layers: list[int | None], progress: Progr
     return space_states(clips, model, progress=progress)[:, None]
 
 
-def _prosody(words: Words, options: Options, ledger: Ledger) -> Space:
+def _prosody(words: Words, options: StyleOptions, ledger: Ledger) -> Space:
     """The level and spread over the words of each feature's columns, and the trend of pitch."""
     asked = options.features
     named = [name for name in asked or () if name != "all"]

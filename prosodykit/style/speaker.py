@@ -20,7 +20,7 @@ from prosodykit.style.clustering import cluster
 from prosodykit.style.erasure import erase_length
 from prosodykit.style.geometry import geometry
 from prosodykit.style.metrics import chance_f1, f1_terms, interval, mean_of
-from prosodykit.style.options import Options
+from prosodykit.style.options import StyleOptions
 from prosodykit.style.outcomes import Outcome, floor_outcome, headline_probe, probe_outcomes
 from prosodykit.style.partition import TOP, describe
 from prosodykit.style.probes import LINEAR
@@ -50,7 +50,7 @@ def analyse_speaker(
     spaces: list[Space],
     vectors: dict[str, np.ndarray],
     split: Split,
-    options: Options,
+    options: StyleOptions,
     progress: Progress,
 ) -> list[Finding]:
     """One finding for each space. `progress` advances by a fold's training utterances for each arm and space."""
@@ -60,7 +60,7 @@ def analyse_speaker(
 
 
 def _in_space(
-    utterances: Utterances, space: Space, texts: Texts, split: Split, options: Options, progress: Progress
+    utterances: Utterances, space: Space, texts: Texts, split: Split, options: StyleOptions, progress: Progress
 ) -> Finding:
     count, seed = split.clusters(options.clusters), options.seed
     trainings = [*(fold.train for fold in split.folds), *split.refits]

@@ -12,7 +12,7 @@ from prosodykit.reading.clips import CLIP_COLUMNS
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.spelling import sentences
 from prosodykit.reading.words import Words, number
-from prosodykit.style.options import PROFILE_COLUMNS, Options, listed
+from prosodykit.style.options import PROFILE_COLUMNS, StyleOptions, listed
 
 UNKNOWN_SPEAKER = "(unknown)"
 # Two takes of one text share its vowels and its phrasing, so a probe could recall the one from the other.
@@ -66,7 +66,7 @@ def speaker_names(words: Words) -> np.ndarray:
     return named
 
 
-def usable(words: Words, options: Options, ledger: Ledger) -> Words:
+def usable(words: Words, options: StyleOptions, ledger: Ledger) -> Words:
     """The utterances of the chosen speakers that have all that this run needs."""
     if options.speakers:
         names = speaker_names(words)
@@ -87,7 +87,7 @@ def usable(words: Words, options: Options, ledger: Ledger) -> Words:
     return words
 
 
-def read_utterances(words: Words, options: Options) -> Utterances:
+def read_utterances(words: Words, options: StyleOptions) -> Utterances:
     tokens = sentences(words)
     starts, (start_s, end_s) = words.offsets[:-1], words.spans_s()
     counts = np.array([len(said) for said in tokens])

@@ -17,7 +17,7 @@ from prosodykit.results.style import Validation
 from prosodykit.style.clustering import chance_eta_squared, cluster, eta_squared
 from prosodykit.style.erasure import erase_length
 from prosodykit.style.metrics import chance_f1, f1_terms, interval, mean_of
-from prosodykit.style.options import Options
+from prosodykit.style.options import StyleOptions
 from prosodykit.style.outcomes import Outcome, floor_outcome, headline_probe, probe_outcomes
 from prosodykit.style.spaces import Space
 from prosodykit.style.splitting import folds_of
@@ -29,7 +29,12 @@ _SHUFFLES = 50
 
 
 def validate(
-    utterances: Utterances, labels: Labels, spaces: list[Space], options: Options, ledger: Ledger, progress: Progress
+    utterances: Utterances,
+    labels: Labels,
+    spaces: list[Space],
+    options: StyleOptions,
+    ledger: Ledger,
+    progress: Progress,
 ) -> list[Validation]:
     """Each space against the label and, where there are several speakers, against the speaker."""
     label, rows = str(options.validate), utterances.as_words()
@@ -81,7 +86,7 @@ def _within_speakers(utterances: Utterances, speakers: np.ndarray, column: str |
 
 
 def _against(
-    name: str, classes: np.ndarray, grouping: Grouping, utterances: Utterances, space: Space, options: Options
+    name: str, classes: np.ndarray, grouping: Grouping, utterances: Utterances, space: Space, options: StyleOptions
 ) -> Validation:
     count, seed, everything = int(classes.max()) + 1, options.seed, np.arange(len(classes))
     # A repeated text is a leak only where it tends to keep its class.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from prosodykit.estimation.design.groups import LEANS_ON_GROUP
 from prosodykit.results.statistics import Quantity
 from prosodykit.results.style import TFIDF, Across, Partition, Score, Validation
-from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, Options
+from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, StyleOptions
 from prosodykit.style.partition import TOP
 from prosodykit.style.probes import LINEAR, SVM_UTTERANCES
 from prosodykit.style.splitting import UTTERANCES_PER_CLUSTER, Split
@@ -41,7 +41,7 @@ def _beats_length(score: Score) -> bool:
 
 
 def summarise(
-    scores: Sequence[Score], partitions: Sequence[Partition], across: Sequence[Across], options: Options
+    scores: Sequence[Score], partitions: Sequence[Partition], across: Sequence[Across], options: StyleOptions
 ) -> str:
     """On TF-IDF and the first sentence model, in the first space: named beforehand, not picked for their scores."""
     speech, arms = options.speech[0], [TFIDF, *options.text_models[:1]]
@@ -85,7 +85,7 @@ def summarise_validation(found: Sequence[Validation]) -> str:
     return f"The {own[0].speech} space gives {scores}; its clusters have an adjusted Rand index of {follows}."
 
 
-def partition_notes(partitions: Sequence[Partition], options: Options, labels: Sequence[str]) -> Iterator[str]:
+def partition_notes(partitions: Sequence[Partition], options: StyleOptions, labels: Sequence[str]) -> Iterator[str]:
     """`labels` are the table's label columns."""
 
     def named(partition: Partition) -> str:
@@ -121,7 +121,7 @@ def partition_notes(partitions: Sequence[Partition], options: Options, labels: S
         yield f"The SVM trains on a sample of {SVM_UTTERANCES:,} utterances."
 
 
-def text_notes(splits: dict[str, Split], unlisted: list[str], options: Options) -> list[str]:
+def text_notes(splits: dict[str, Split], unlisted: list[str], options: StyleOptions) -> list[str]:
     """`unlisted` are the speakers whose text does not look English."""
     repeating = [name for name, split in splits.items() if split.has_repeats]
     notes = {

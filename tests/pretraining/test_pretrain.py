@@ -19,7 +19,7 @@ from prosodykit.model_folders import model_folder
 from prosodykit.pretraining import SIZES, stretches
 from prosodykit.pretraining.speech import Speech, hold_out
 from prosodykit.progress import Progress
-from prosodykit.reading.words import Source
+from prosodykit.reading.words import TableSource
 from prosodykit_cli.main import main
 
 
@@ -162,18 +162,18 @@ def test_a_large_table_is_sampled_in_whole_utterances_however_its_rows_are_order
     table = pl.DataFrame(
         {"utterance": row // 5, "position": row % 5, "start_s": row, "end_s": row + 1, "audio_path": "a"}
     )
-    chosen, _, is_sample = stretches.choose_stretches(Source.open(table), 400, 0)
+    chosen, _, is_sample = stretches.choose_stretches(TableSource.open(table), 400, 0)
     assert (chosen["length_s"].to_list(), is_sample) == ([5] * 80, True)
     assert chosen["start_s"].max() > 4500 > 500 > chosen["start_s"].min()
-    assert stretches.choose_stretches(Source.open(table.sample(fraction=1, shuffle=True, seed=0)), 400, 0)[0].equals(
-        chosen
-    )
-    assert not stretches.choose_stretches(Source.open(table), 400, 1)[0].equals(chosen)
+    assert stretches.choose_stretches(TableSource.open(table.sample(fraction=1, shuffle=True, seed=0)), 400, 0)[
+        0
+    ].equals(chosen)
+    assert not stretches.choose_stretches(TableSource.open(table), 400, 1)[0].equals(chosen)
 
 
 def test_a_long_utterance_is_cut_into_equal_parts():
     row = {"utterance": "a", "position": 0, "audio_path": "a", "start_s": 1.0, "end_s": 55.0}
-    chosen, _, is_sample = stretches.choose_stretches(Source.open([row]), 400, 0)
+    chosen, _, is_sample = stretches.choose_stretches(TableSource.open([row]), 400, 0)
     assert (chosen.select("start_s", "length_s").rows(), is_sample) == ([(1, 18), (19, 18), (37, 18)], False)
 
 

@@ -21,7 +21,7 @@ from prosodykit.estimation.learners.linear import Opinion
 from prosodykit.estimation.learners.logistic import log_prior
 from prosodykit.estimation.learners.network import Decisions, with_weights
 from prosodykit.estimation.learners.staged_blend import Fitted, LabelLearner
-from prosodykit.estimation.options import Options
+from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.recipes.settings import Recipes, Settings
 from prosodykit.estimation.recipes.sweeps import Plan, checkpoint_origin, describe, make_job, run_plans
 from prosodykit.estimation.recipes.training import Outcome, decide
@@ -33,7 +33,12 @@ from prosodykit.reading.words import Words
 
 
 def fine_tune(
-    study: Study, learner: LabelLearner, options: Options, keep: bool, progress: Progress, cluster: Executor | None
+    study: Study,
+    learner: LabelLearner,
+    options: EstimateOptions,
+    keep: bool,
+    progress: Progress,
+    cluster: Executor | None,
 ) -> tuple[list[Fitted], Recipes]:
     """For each fold, the fine-tuned models' opinions."""
     labels, channels = learner.labels, study.channels

@@ -18,7 +18,7 @@ from prosodykit.estimation.evidence.arms import Evidence, Scores
 from prosodykit.estimation.learners.base import fold_seeds, join_folds
 from prosodykit.estimation.learners.network import calibrate, with_weights
 from prosodykit.estimation.learners.tree_decoder import tree_losses, unconditioned
-from prosodykit.estimation.options import Options
+from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.recipes.settings import Recipes, Settings
 from prosodykit.estimation.recipes.sweeps import Plan, checkpoint_origin, describe, make_job, run_plans
 from prosodykit.estimation.recipes.training import Outcome, decide, scoring_batches
@@ -33,7 +33,7 @@ _ARMS = {"Y": (False, False), "Y|N": (True, False), "Y|P": (True, False), "Y|T":
 
 
 def fit_t5(
-    study: Study, evidence: Evidence, options: Options, keep: bool, progress: Progress, cluster: Executor | None
+    study: Study, evidence: Evidence, options: EstimateOptions, keep: bool, progress: Progress, cluster: Executor | None
 ) -> tuple[dict[str, Scores], Recipes]:
     assert study.trees is not None
     origin = checkpoint_origin(options.model, T5_REMEDY)
