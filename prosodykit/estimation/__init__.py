@@ -12,4 +12,4 @@ if TYPE_CHECKING:
     from prosodykit.estimation.predictions import apply
 
 __all__ = ["Part", "Quantity", "Result", "apply", "estimate", "from_losses"]
-__getattr__ = lazy_names(__name__, {"apply": "applying", "estimate": "estimator"})
+__getattr__ = lazy_names(__name__, {"apply": "predictions", "estimate": "estimator"})

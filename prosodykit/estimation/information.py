@@ -9,7 +9,7 @@ from prosodykit import __version__
 from prosodykit.encoders.devices import best_device
 from prosodykit.estimation.breakdown import break_down, part_losses
 from prosodykit.estimation.design.folds import unseen
-from prosodykit.estimation.design.groups import agreement
+from prosodykit.estimation.design.groups import agreement, script_codes
 from prosodykit.estimation.evidence.arms import Scores
 from prosodykit.estimation.learners.staged_blend import FROZEN, TUNED
 from prosodykit.estimation.models import Fits
@@ -18,6 +18,7 @@ from prosodykit.estimation.study import Study
 from prosodykit.estimation.wording import cautions, describe_folds, describe_method, describe_scaling, text_known
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.words import Words
+from prosodykit.report.notebook import DisplayedResult
 from prosodykit.results.estimate import Part, Result, summarise
 from prosodykit.results.statistics import ARMS, Losses, few_groups_noise, nats_per, plug_in_entropy, text_clusters
 
@@ -54,7 +55,7 @@ def tally(study: Study, options: EstimateOptions, fits: Fits, ledger: Ledger) ->
         "fold": np.repeat(np.arange(len(study.folds)), [len(fold.test) for fold in study.folds]),
         **{arm: values / nats_per(unit) for arm, values in losses.arms.items()},
     }
-    return Result(
+    return DisplayedResult(
         **vars(whole),
         target=options.target,
         features=options.features,
@@ -63,7 +64,9 @@ def tally(study: Study, options: EstimateOptions, fits: Fits, ledger: Ledger) ->
         given=options.given,
         beyond=beyond,
         half_training=losses_of(fits.half_training).information(unit)["Y;P|T"] if fits.half_training else None,
-        is_tree=options.is_tree,
+        letter="S" if options.is_tree else "Y",
+        accuracy_name="steps right" if options.is_tree else "accuracy",
+        held_out=replace(losses, scripts=script_codes(words)[utterances]).take(np.argsort(rows)),
         item="word" if per_word else "utterance",
         plug_in_entropy=plug_in_entropy(labels.classes[tested], unit) if labels else None,
         classes=dict(zip(labels.names, np.bincount(labels.classes).tolist(), strict=True)) if labels else {},

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.reading.words import number
+from prosodykit.report.notebook import DisplayedResult
 from prosodykit.results.estimate import Part, Result, summarise
 from prosodykit.results.statistics import ARMS, Losses, nats_per
 
@@ -43,7 +44,7 @@ def from_losses(
         raise ProsodyError("An interval needs a group for every item, and at least two groups.")
     part = Part.of(Losses(arms, codes, np.full(len(codes), -1)), unit)
     clustering = "take the items to be independent" if groups is None else f"are clustered ({part.groups:,} groups)"
-    return Result(
+    return DisplayedResult(
         **vars(part),
         target=target,
         features=[],

@@ -41,7 +41,7 @@ def entropy_name(result: Result, arm: str = "Y") -> str:
 
 
 def _lettered(result: Result, formula: str) -> str:
-    return formula.replace("Y", "S") if result.is_tree else formula
+    return formula.replace("Y", result.letter)
 
 
 def headlines(part: Part) -> list[str]:
@@ -90,7 +90,7 @@ def arms_grid(result: Result) -> Grid:
     rows = [[result.unit, *(f"{value:.3f}" for value in result.entropy.values())]]
     if result.accuracy:
         shares = (f"{result.accuracy[arm]:.1%}" if arm in result.accuracy else "" for arm in result.entropy)
-        rows.append(["steps right" if result.is_tree else "accuracy", *shares])
+        rows.append([result.accuracy_name, *shares])
     return Grid(["Held out", *(entropy_name(result, arm) for arm in result.entropy)], rows)
 
 

@@ -43,7 +43,10 @@ def estimate_page(result: Result, brief: bool = False) -> Page:
         sections.append(Section("Notes", [*words.design(result), *result.notes]))
     else:
         sections += [
-            Section("Length and depth" if result.is_tree else "Length", _trends(result)),
+            Section(
+                "Length and depth" if result.losses and "depth" in result.losses.column_names else "Length",
+                _trends(result),
+            ),
             Section("Cautions", [*result.notes, _BOUNDS]),
             Section("Where prosody helped most", _examples(result)),
             Section("Methods", [methods(result)]),

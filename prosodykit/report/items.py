@@ -4,10 +4,9 @@ import numpy as np
 import polars as pl
 
 from prosodykit.estimation import Quantity, Result
-from prosodykit.estimation.design.folds import SCRIPTED_WORDS
 from prosodykit.report.estimate import entropy_name, headlines
 from prosodykit.report.tables import Grid
-from prosodykit.results.statistics import FORMULAS, Losses, nats_per
+from prosodykit.results.statistics import FORMULAS
 
 _MOST_RANGES = 6
 _LEAST_ITEMS = 30
@@ -38,9 +37,9 @@ def ranges(values: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
 def trend(result: Result, column: str) -> dict[str, dict[str, Quantity]]:
     """Each range of `column`, named with its size, and the headline quantities there. Empty if there is one range."""
     items = item_frame(result)
-    if column not in items.columns or not headlines(result):
+    if result.held_out is None or column not in items.columns or not headlines(result):
         return {}
-    values, losses = items[column].to_numpy(), _losses(result, items)
+    values, losses = items[column].to_numpy(), result.held_out
     runs = ranges(values, losses.groups)
     found = {}
     for run in runs if len(runs) > 1 else ():
@@ -48,17 +47,6 @@ def trend(result: Result, column: str) -> dict[str, dict[str, Quantity]]:
         name = f"{low}{f'–{high}' if high > low else ''}\n({len(run):,})"
         found[name] = {key: within.mean(within.contrast(key), FORMULAS[key], result.unit) for key in headlines(result)}
     return found
-
-
-def _losses(result: Result, items: pl.DataFrame) -> Losses:
-    """Clustering by repeated text can only widen an interval, so it is done whether or not the folds needed it."""
-    arms = {arm: items[arm].to_numpy() * nats_per(result.unit) for arm in result.entropy}
-    repeats = (pl.col("words") >= SCRIPTED_WORDS) & (pl.col("utterance").n_unique().over("text") > 1)
-    codes = items.select(
-        groups=pl.col("group").rank("dense").cast(pl.Int64),
-        scripts=pl.when(repeats).then(pl.col("text").rank("dense").cast(pl.Int64)).fill_null(-1),
-    )
-    return Losses(arms, codes["groups"].to_numpy(), codes["scripts"].to_numpy(), result.is_tree)
 
 
 def most_helped(result: Result, key: str) -> tuple[Grid, str]:

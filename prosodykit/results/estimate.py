@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from prosodykit.display import Displayed
 from prosodykit.files import atomic, write_json
 from prosodykit.results.statistics import Losses, Quantity
 
@@ -44,8 +43,12 @@ class Part:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result(Part, Displayed):
-    """An estimate. docs/estimates.md describes each field; `losses` has one row a test item, and is not in the JSON."""
+class Result(Part):
+    """An estimate. docs/estimates.md describes each field of the JSON.
+
+    `letter` stands for the target in formulas. `losses` has one row a test item, and `held_out` has the same items
+    with the clusters that an interval needs.
+    """
 
     target: str
     features: list[str]
@@ -54,7 +57,8 @@ class Result(Part, Displayed):
     given: list[str] = field(default_factory=list)
     beyond: str = _ANY_MODEL
     half_training: Quantity | None = None
-    is_tree: bool = False
+    letter: str = "Y"
+    accuracy_name: str = "accuracy"
     item: str = "item"
     plug_in_entropy: float | None = None
     classes: dict[str, int] = field(default_factory=dict)
@@ -70,6 +74,7 @@ class Result(Part, Displayed):
     overlap: Quantity | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     losses: pa.Table | None = field(default=None, repr=False, compare=False)
+    held_out: Losses | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         plain = ("summary", "plug_in_entropy", "classes", "accuracy", "folds", "normalisation", "left_out", "notes")

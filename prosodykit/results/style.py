@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from prosodykit.display import Displayed
 from prosodykit.files import atomic, write_json
 from prosodykit.results.statistics import Quantity
 
@@ -175,7 +174,7 @@ class Validation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StyleResult(Displayed):
+class StyleResult:
     """A style analysis. A run with `validate` fills `validation` alone; any other leaves it empty.
 
     `assignments` is not in the JSON. It has one row for each utterance and speech space: `speaker`, `speech`,

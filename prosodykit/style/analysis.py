@@ -17,6 +17,7 @@ from prosodykit.reading.labels import read_labels
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import resolve_features
 from prosodykit.reading.words import TableSource, Words
+from prosodykit.report.notebook import DisplayedStyleResult
 from prosodykit.results.style import COUNTING_ARMS, StyleResult
 from prosodykit.style.across import across_speakers
 from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, PROSODY, StyleOptions, listed, resolve_probes
@@ -98,7 +99,7 @@ def _validate(source: TableSource, options: StyleOptions, ledger: Ledger, progre
     utterances, spaces = read_utterances(words, options), read_spaces(words, options, ledger, progress)
     with limited_threads(len(utterances)):
         found = validate_spaces(utterances, labels, spaces, options, ledger, progress)
-    return StyleResult(summary=summarise_validation(found), validation=found)
+    return DisplayedStyleResult(summary=summarise_validation(found), validation=found)
 
 
 def _test(source: TableSource, options: StyleOptions, ledger: Ledger, progress: Progress) -> StyleResult:
@@ -117,7 +118,7 @@ def _test(source: TableSource, options: StyleOptions, ledger: Ledger, progress: 
     partitions, across = [finding.partition for finding in findings], across_speakers(scores)
     ledger.notes += partition_notes(partitions, options, [n for n in source.schema.names if n not in SCHEMA.names])
     ledger.notes += text_notes(splits, [f.partition.speaker for f in findings if not f.is_english], options)
-    return StyleResult(
+    return DisplayedStyleResult(
         summary=summarise(scores, partitions, across, options),
         results=scores,
         partitions=partitions,
