@@ -12,7 +12,9 @@ from typing import Any, ParamSpec, TypeVar
 
 from prosodykit.errors import UsageError
 
-_P, _Options, _Result = ParamSpec("_P"), TypeVar("_Options"), TypeVar("_Result")
+_P = ParamSpec("_P")
+_Options = TypeVar("_Options")
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
