@@ -19,7 +19,7 @@ from prosodykit import table
 from prosodykit.corpus.align.language import is_english
 from prosodykit.corpus.align.pronounce import pronunciations
 from prosodykit.corpus.align.readings import readings
-from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.formats.decoding import read_text
 from prosodykit.corpus.text.transcripts import transcript_words
 from prosodykit.corpus.trees import match_tree
 from prosodykit.reading.words import TableSource

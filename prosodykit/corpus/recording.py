@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 
 Labels = dict[str, str | None]
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 from prosodykit import features, table
 from prosodykit.corpus.finding.discovery import Corpus, find_recordings
 from prosodykit.corpus.finding.inputs import list_inputs
-from prosodykit.corpus.formats.audio_tables import Store, is_table, store_in, table_sheet
-from prosodykit.corpus.formats.text import NOT_UNICODE, decoding
+from prosodykit.corpus.formats.decoding import NOT_UNICODE, decoding
+from prosodykit.corpus.formats.tables.audio_tables import Store, is_table, store_in, table_sheet
 from prosodykit.corpus.problems import Problem, counted, listed, some, spelling_hint
 from prosodykit.errors import ProsodyError, import_extra
 from prosodykit.extraction.recording.alignment import NOT_ENGLISH

@@ -16,7 +16,7 @@ from benchmarks.fuzz_samples import ODS_PAGE, WORDS, XLSX_PAGE, elan, lines, pac
 from prosodykit.cache import cache_entry
 from prosodykit.corpus import limits
 from prosodykit.corpus.align.models import load_speech_model
-from prosodykit.corpus.formats.sheets import read_sheet
+from prosodykit.corpus.formats.tables.sheets import read_sheet
 from prosodykit.corpus.parsing import parse_texts
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.targets.trees import MAX_TREE_SYMBOLS
@@ -127,8 +127,8 @@ def test_a_long_transcript_of_segments_is_not_repeated_on_every_row(tmp_path, mo
 
 
 def test_what_a_file_unpacks_to_is_limited(tmp_path, monkeypatch):
-    monkeypatch.setattr("prosodykit.corpus.formats.workbooks.MAX_FILE_BYTES", 100_000)
-    monkeypatch.setattr("prosodykit.corpus.formats.sheets.MAX_PARQUET_CELLS", 100_000)
+    monkeypatch.setattr("prosodykit.corpus.formats.tables.workbooks.MAX_FILE_BYTES", 100_000)
+    monkeypatch.setattr("prosodykit.corpus.formats.tables.sheets.MAX_PARQUET_CELLS", 100_000)
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(100_001))
     pq.write_table(pa.table({"file": pa.nulls(100_001)}), tmp_path / "a.parquet")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from prosodykit import ProsodyError
 from prosodykit.corpus.syllables import count_syllables
-from prosodykit.corpus.text.markup import read_turns
 from prosodykit.corpus.text.transcripts import transcript_words
+from prosodykit.corpus.text.turns import read_turns
 
 
 def spaced(text):

@@ -16,8 +16,8 @@ from benchmarks.fuzz_writers import PHRASE_WRITERS, WITHOUT_SPEAKERS, WORD_WRITE
 from prosodykit import ProsodyError
 from prosodykit.corpus import align, read_textgrid
 from prosodykit.corpus.audio import read_audio
-from prosodykit.corpus.formats.elan import linked_media
 from prosodykit.corpus.formats.registry import read_source
+from prosodykit.corpus.formats.tiered.elan import linked_media
 
 TURNS = [
     (0, [("We", 0.2, 0.5), ("need", 0.6, 0.9), ("flour.", 1.0, 1.4)]),

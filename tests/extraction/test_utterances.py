@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from prosodykit.corpus.text.transcripts import punctuate
 from prosodykit.corpus.text.words import track_words
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 from prosodykit.corpus.trees import letters
 
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from prosodykit.corpus.finding.scan import File, fold, split_name
-from prosodykit.corpus.formats.conllu import sound_paths
-from prosodykit.corpus.formats.elan import linked_media
+from prosodykit.corpus.formats.tiered.elan import linked_media
+from prosodykit.corpus.formats.timed.conllu import sound_paths
 from prosodykit.errors import ProsodyError
 
 # The formats of one recording's words that name their audio.

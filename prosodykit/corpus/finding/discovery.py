@@ -5,19 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from prosodykit.corpus.finding.companions import Gathered
+from prosodykit.corpus.finding.collections import add_collections
 from prosodykit.corpus.finding.earlier_outputs import is_output
 from prosodykit.corpus.finding.inputs import LIST_ROLES, Inputs, role_of
+from prosodykit.corpus.finding.keys import Keys
+from prosodykit.corpus.finding.label_tables import join_labels
+from prosodykit.corpus.finding.pairing import Gathered
 from prosodykit.corpus.finding.scan import File
-from prosodykit.corpus.finding.shared_files import add_collections
 from prosodykit.corpus.finding.speakers import compile_pattern, guess_speakers, name_speakers
 from prosodykit.corpus.finding.unread_formats import unread_problems
-from prosodykit.corpus.formats import lists
-from prosodykit.corpus.formats.audio_tables import Store
-from prosodykit.corpus.formats.manifests import KALDI_FILES
-from prosodykit.corpus.formats.sheets import Sheet, read_sheet
-from prosodykit.corpus.labels import SPEAKER, join_labels
-from prosodykit.corpus.labels.keys import Keys
+from prosodykit.corpus.formats.tables import lists
+from prosodykit.corpus.formats.tables.audio_tables import Store
+from prosodykit.corpus.formats.tables.manifests import KALDI_FILES
+from prosodykit.corpus.formats.tables.sheets import Sheet, read_sheet
+from prosodykit.corpus.labels import SPEAKER
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.errors import ProsodyError

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from prosodykit import table
 from prosodykit.corpus.audio.base import first_bytes
-from prosodykit.corpus.formats.sheets import is_word_table
+from prosodykit.corpus.formats.tables.sheets import is_word_table
 from prosodykit.errors import ProsodyError
 
 # This file marks a folder of frames or features, and lists the digest of every TextGrid that was written there.

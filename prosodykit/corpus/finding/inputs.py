@@ -12,12 +12,19 @@ from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.finding.audio_links import LINKS, link_stems
 from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, fold, scan_around, scan_folder, split_name, stems_of
 from prosodykit.corpus.finding.unread_formats import format_of
-from prosodykit.corpus.formats import lists
-from prosodykit.corpus.formats.audio_tables import Store, is_held, is_table, samples_and_rate, table_entries, table_rows
 from prosodykit.corpus.formats.collections import find_collection
-from prosodykit.corpus.formats.manifests import Entry
 from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, SUFFIXES
-from prosodykit.corpus.formats.sheets import SHEET_SUFFIXES
+from prosodykit.corpus.formats.tables import lists
+from prosodykit.corpus.formats.tables.audio_tables import (
+    Store,
+    is_held,
+    is_table,
+    samples_and_rate,
+    table_entries,
+    table_rows,
+)
+from prosodykit.corpus.formats.tables.manifests import Entry
+from prosodykit.corpus.formats.tables.sheets import SHEET_SUFFIXES
 from prosodykit.corpus.problems import Problem
 from prosodykit.errors import ProsodyError, UsageError
 

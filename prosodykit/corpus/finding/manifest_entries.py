@@ -3,13 +3,13 @@
 from dataclasses import replace
 from math import isnan, nan
 
-from prosodykit.corpus.formats.manifests import Entry
-from prosodykit.corpus.formats.sheets import find_column
-from prosodykit.corpus.labels import SPEAKER, TEXT, label_rows
-from prosodykit.corpus.labels.values import SPEAKER_COLUMNS, one_spelling
+from prosodykit.corpus.finding.label_tables import label_rows
+from prosodykit.corpus.formats.tables.manifests import Entry
+from prosodykit.corpus.formats.tables.sheets import find_column
+from prosodykit.corpus.labels import SPEAKER, SPEAKER_COLUMNS, TEXT, one_spelling
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.tracks import Sentence, Track, is_diarised
+from prosodykit.corpus.token_tracks import Sentence, Track, is_diarised
 
 # A longer stretch is a session and no utterance, so its rows are split as a whole recording's are.
 _LONGEST_S = 300.0

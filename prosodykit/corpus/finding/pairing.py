@@ -1,109 +1,226 @@
-"""Which files belong to one recording, and which recording a row of a list names."""
+"""Gathering files into recordings: audio first, and last the files that hold one recording's words."""
 
-import re
-import sys
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
-from prosodykit.corpus.finding.scan import File, fold, place, split_name, stems_of
+from prosodykit.corpus.audio import AUDIO_SUFFIXES, FFMPEG_SUFFIXES
+from prosodykit.corpus.finding.audio_links import LINKS, is_copy, links_of, on_disk
+from prosodykit.corpus.finding.index import Index
+from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, place, split_name, stems_of
+from prosodykit.corpus.finding.unread_formats import PAPERWORK
+from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, EITHER_SUFFIXES, SUFFIXES, read_source
+from prosodykit.corpus.problems import Problem, listed
+from prosodykit.corpus.recording import Recording
+from prosodykit.errors import ProsodyError
 
-# VCTK has one transcript for its two microphones.
-_MICROPHONE = re.compile(r"_mic[12]$")
-# Most stems have one recording, and a list for each would be a large corpus's main use of memory.
-_ByStem = dict[str, int | list[int]]
-
-
-class Index:
-    """Recordings by their stems and folders. They are known by their numbers, in the order added."""
-
-    def __init__(self) -> None:
-        self._folders: list[str] = []
-        self._stems: list[str] = []
-        # Under each folder, then stem.
-        self._by_folder: dict[str, _ByStem] = {}
-        # Under each name of a folder at any depth, or "" for anywhere, then stem.
-        self._by_part: dict[str, _ByStem] = {"": {}}
-        # The other names that manifests and links give, each with the folder of the file that gives it.
-        self._aliases: dict[str, list[tuple[str, int]]] = {}
-
-    def add(self, name: str) -> None:
-        folder, _, stem = map(sys.intern, name.rpartition("/"))
-        number = len(self._folders)
-        self._folders.append(folder)
-        self._stems.append(stem)
-        key = sys.intern(fold(stem))
-        _enter(self._by_folder.setdefault(folder, {}), key, number)
-        # NeMo's aligner writes a dash for each space.
-        for alias in {key, _MICROPHONE.sub("", key), key.replace(" ", "-")} if "_mic" in key or " " in key else (key,):
-            for part in {"", *place(folder)}:
-                _enter(self._by_part.setdefault(part, {}), alias, number)
-
-    def has(self, name: str) -> bool:
-        folder, _, stem = name.rpartition("/")
-        return fold(stem) in self._by_folder.get(folder, {})
-
-    def alias(self, name: str, folder: str, number: int) -> None:
-        if (folder, number) not in (known := self._aliases.setdefault(name, [])):
-            known.append((folder, number))
-
-    def only(self, numbers: list[int]) -> "Index":
-        """An index of just these recordings, numbered afresh."""
-        index, places = Index(), {number: new for new, number in enumerate(numbers)}
-        for number in numbers:
-            index.add(f"{self._folders[number]}/{self._stems[number]}".lstrip("/"))
-        for name, known in self._aliases.items():
-            index._aliases[name] = [(folder, places[number]) for folder, number in known if number in places]
-        return index
-
-    def beside(self, file: File) -> list[int]:
-        """The recordings that `file` may belong to: the one next to it, or else those in a parallel folder."""
-        found = self._find(file.folder, file.stem) or self._find(file.folder, stems_of(file)[-1])
-        if len(found) == 1 and self._folders[found[0]] == file.folder:
-            return found
-        # A file that lost its audio must not go to a namesake in some other speaker's folder.
-        if file.folder in self._by_folder and place(file.folder):
-            return [number for number in found if place(self._folders[number]) == place(file.folder)]
-        return found
-
-    def named(self, key: str, folder: str = "") -> list[int]:
-        """The recordings that `key` may mean: a file name, stem, path or id, in a list that lies in `folder`."""
-        if not (known := self._aliases.get(key)):
-            return self.by_path(key, folder)
-        own = [number for source, number in known if source == folder]
-        return own or list(dict.fromkeys([*(number for _, number in known), *self.by_path(key, folder)]))
-
-    def by_path(self, key: str, folder: str = "") -> list[int]:
-        inner, _, name = key.replace("\\", "/").rpartition("/")
-        whole = "/".join(part for part in (folder, *inner.split("/")) if part not in ("", "."))
-        for stem in dict.fromkeys((split_name(name)[0], name)):
-            # The first folders of a path from another machine may share a name with ours by chance.
-            if found := self._find(whole, stem) or (self._find("/".join(inner.split("/")[-2:]), stem) if inner else []):
-                return found
-        return []
-
-    def _find(self, folder: str, stem: str) -> list[int]:
-        key = fold(stem)
-        found = _numbers(self._by_folder.get(folder, {}), key)
-        if not found:
-            wanted = {part for part in place(folder) if part in self._by_part}
-            found = min((_numbers(self._by_part[part], key) for part in ("", *wanted)), key=len)
-            found = [number for number in found if wanted.issubset(place(self._folders[number]))]
-            if len(found) > 1 and place(folder):
-                found = _narrow(found, (place(self._folders[number]) == place(folder) for number in found))
-        return _narrow(found, (self._stems[number] == stem for number in found)) if len(found) > 1 else found
+_RANKS = {suffix: rank for rank, suffix in enumerate((*SUFFIXES, *TREE_SUFFIXES))}
+_LOSSLESS = (".wav", ".flac", ".sph", ".aiff", ".aif")
 
 
-def _enter(by_stem: _ByStem, stem: str, number: int) -> None:
-    known = by_stem.setdefault(stem, number)
-    if isinstance(known, list):
-        known.append(number)
-    elif known != number:
-        by_stem[stem] = [known, number]
+def _preference(suffix: str) -> tuple[bool, ...]:
+    return suffix not in _LOSSLESS, suffix != ".wav", suffix in FFMPEG_SUFFIXES
 
 
-def _numbers(by_stem: _ByStem, stem: str) -> list[int]:
-    known = by_stem.get(stem, [])
-    return known if isinstance(known, list) else [known]
+class Gathered:
+    def __init__(self, audio: list[File]) -> None:
+        self.recordings: list[Recording] = []
+        self.problems: list[Problem] = []
+        self.index = Index()
+        # The recordings that a manifest names.
+        self.wanted: set[int] = set()
+        # JSON that belongs to no recording.
+        self.unknown: list[File] = []
+        self._has_audio = bool(audio)
+        # Each copy that is left out, and the file that is read in its place.
+        self._copies: dict[str, str] = {}
+        self._numbers: dict[str | None, int] = {}
+        self._seen = 0
+        self._uses: Counter[str] = Counter()
+        for files in _namesakes(audio):
+            if len(files) == 1:
+                self.add(Recording(files[0].name, files[0].path, files[0].path))
+                continue
+            files.sort(key=lambda file: _preference(file.suffix))
+            # In one format and in two folders, namesakes may be different recordings.
+            kept = {file.name: file for file in reversed(files) if file.suffix == files[0].suffix}
+            self._copies |= {file.path: files[0].path for file in files if kept.get(file.name) is not file}
+            for name, file in kept.items():
+                self.add(Recording(name, file.path, file.path))
+
+    def add(self, recording: Recording) -> int:
+        self.recordings.append(recording)
+        self.index.add(recording.name)
+        return len(self.recordings) - 1
+
+    def add_apart(self, recording: Recording) -> int:
+        """Add audio that no folder of the corpus holds. It gets a number after its name if the name is taken."""
+        name = recording.name
+        while self.index.has(recording.name):
+            self._uses[name] += 1
+            recording.name = f"{name} ({self._uses[name] + 1})"
+        self._has_audio = True
+        return self.add(recording)
+
+    def add_audio(self, path: str, top: str) -> int:
+        """The recording of a file outside the corpus, named from the folder `top`."""
+        if (number := self._reading(path)) is not None:
+            return number
+        inner = Path(path).relative_to(top or Path(path).anchor)
+        return self.add_apart(Recording((inner.parent / split_name(inner.name)[0]).as_posix(), path, path))
+
+    def at(self, path: str) -> int | None:
+        """The recording whose audio is the file `path`, or a copy of it."""
+        if (number := self._reading(path)) is not None:
+            return number
+        found = self.index.by_path(path)
+        return found[0] if len(found) == 1 and is_copy(path, self.recordings[found[0]].audio) else None
+
+    def _reading(self, path: str) -> int | None:
+        # Only a corpus with manifests or links pays for this table.
+        self._numbers |= {self.recordings[one].audio: one for one in range(self._seen, len(self.recordings))}
+        self._seen = len(self.recordings)
+        return self._numbers.get(self._copies.get(path, path))
+
+    def finish(self, nearby: set[str]) -> None:
+        """Forget the copies, and the audio that only lies `nearby` and was given no words."""
+        kept = [
+            number
+            for number, one in enumerate(self.recordings)
+            if one.tracks
+            or one.sources
+            or number in self.wanted
+            or not (one.path in nearby or one.path in self._copies)
+        ]
+        if len(kept) < len(self.recordings):
+            self.recordings, self.index = [self.recordings[number] for number in kept], self.index.only(kept)
+        read = {recording.audio for recording in self.recordings} if self._copies else set()
+        spare = [copy for copy, path in self._copies.items() if path in read and copy not in read]
+        what = "Audio files left out as copies of a recording in another format"
+        self.problems += listed("copies", spare, what, "Rename any that is a recording of its own.")
+
+    def add_companions(self, files: list[File], *, lone_file: bool) -> None:
+        """Give each file to its recording. An alignment with no audio becomes a recording of its own."""
+        owned: dict[int, list[File]] = {}
+        files = sorted(files, key=lambda file: _RANKS[file.suffix])
+        orphans = self._deal([file for file in files if file.suffix not in LINKS], self.index, 0, owned)
+        orphans += self._deal_linking([file for file in files if file.suffix in LINKS], owned)
+        orphans.sort(key=lambda file: _RANKS[file.suffix])
+        first, alone = len(self.recordings), Index()
+        seen = set()
+        for file in orphans:
+            if (place(file.folder), file.stem) not in seen and self._is_alignment(file):
+                seen.add((place(file.folder), file.stem))
+                self.add(Recording(file.name, file.path))
+                alone.add(file.name)
+        left = self._deal(orphans, alone, first, owned)
+        self.unknown = [file for file in left if file.suffix == ".json"]
+        strays = [file.path for file in left if file.suffix != ".json" and not PAPERWORK.match(file.stem)]
+        while owned:
+            number, own = owned.popitem()
+            recording = self.recordings[number]
+            if len(own) > 1:
+                folder = recording.name.rpartition("/")[0]
+                own.sort(key=lambda file: (_RANKS[file.suffix], file.folder != folder, _foreignness(file)))
+            recording.sources = tuple([(file.path, file.suffix) for file in own if file.suffix not in TREE_SUFFIXES])
+            if len(recording.sources) < len(own):
+                recording.tree_file = next(file.path for file in own if file.suffix in TREE_SUFFIXES)
+        if not lone_file or not self.recordings:
+            what = "Transcripts or trees with no audio or alignment of the same name"
+            self.problems += listed("unused file", strays, what, "They were not used.")
+        silent = [recording.name for recording in self.recordings if recording.audio is None and self._has_audio]
+        if not lone_file:
+            remedy = "Their acoustic columns are null. An alignment needs its audio file's name."
+            self.problems += listed("no audio", silent, "Alignments with no audio", remedy)
+
+    def _deal_linking(self, files: list[File], owned: dict[int, list[File]]) -> list[File]:
+        """Deal the files that name their audio. Audio of the file's own name comes first, unless it is a video."""
+        orphans = []
+        for file in sorted(files, key=lambda file: not self.index.beside(file)):
+            own = [number for number in self.index.beside(file) if self.recordings[number].audio]
+            linked = self._linked(file, follow=not own)
+            # A file that was copied from another still links the other's audio.
+            free = [one for one in linked if all(other.suffix != file.suffix for other in owned.get(one, ()))]
+            if not free:
+                orphans += self._deal([file], self.index, 0, owned)
+                continue
+            audio = {one: self.recordings[one].audio or "" for one in (*(own if len(own) == 1 else ()), *free)}
+            videos = [one for one in audio if Path(audio[one]).suffix.lower() in FFMPEG_SUFFIXES]
+            number = min(audio, key=videos.__contains__)
+            owned.setdefault(number, []).append(file)
+            for name in () if number in own else (file.stem, Path(file.path).name):
+                self.index.alias(name, file.folder, number)
+            self._copies |= {audio[one]: audio[number] for one in videos if one != number}
+        return orphans
+
+    def _linked(self, file: File, *, follow: bool) -> list[int]:
+        """The recordings that `file` links. With `follow`, audio outside the corpus will do if none is in it."""
+        numbers, outside = [], []
+        for link in links_of(file):
+            name = Path(link).name
+            path = on_disk(link, file.path) or on_disk(name, file.path)
+            found = [self.at(path)] if path else self._called(link, file)
+            if len(found) == 1 and found[0] is not None and self.recordings[found[0]].audio:
+                numbers.append(found[0])
+            elif path and split_name(name)[1] in AUDIO_SUFFIXES:
+                outside.append(path)
+        if follow and outside and not numbers:
+            path = min(outside, key=lambda one: _preference(Path(one).suffix.lower()))
+            return [self.add_audio(path, str(Path(path).parent))]
+        return numbers
+
+    def _called(self, link: str, file: File) -> list[int]:
+        """The recordings with the name in a link from another machine. Recorders give every day's files one name."""
+        places = {
+            number: place(self.recordings[number].name.rpartition("/")[0])
+            for number in self.index.by_path(link, file.folder)
+        }
+        here, there = place(file.folder), place(link.rpartition("/")[0])
+        return [number for number, own in places.items() if not (own and here) or own == here or own[-1] in there]
+
+    def _deal(self, files: list[File], index: Index, first: int, owned: dict[int, list[File]]) -> list[File]:
+        orphans = []
+        for file in files:
+            found = index.beside(file)
+            # Several speakers can read one text, but they cannot share its times.
+            if len(found) > 1 and not self._one_take(found, first) and self._is_alignment(file):
+                names = ", ".join(self.recordings[first + number].name for number in found[:3])
+                message = f"{file.path} was skipped: it fits several recordings ({names}). Put it beside its audio."
+                self.problems.append(Problem("skipped", message, skipped=True))
+            elif not found:
+                orphans.append(file)
+            else:
+                for number in found:
+                    owned.setdefault(first + number, []).append(file)
+        return orphans
+
+    def _one_take(self, found: list[int], first: int) -> bool:
+        """Whether the recordings differ only in folders such as `wav16/` and `wav48/`, or in their microphone."""
+        return len({place(self.recordings[first + number].name.rpartition("/")[0]) for number in found}) == 1
+
+    def _is_alignment(self, file: File) -> bool:
+        if file.suffix not in EITHER_SUFFIXES or file.suffix.count(".") > 1 or PAPERWORK.match(file.stem):
+            return file.suffix in ALIGNMENT_SUFFIXES
+        try:
+            return isinstance(read_source(file.path, file.suffix), list)
+        except ProsodyError:
+            # It may be a broken alignment, which its recording will report.
+            return not self._has_audio
 
 
-def _narrow(numbers: list[int], preferred: Iterable[bool]) -> list[int]:
-    return [number for number, keep in zip(numbers, preferred, strict=True) if keep] or numbers
+def _foreignness(file: File) -> tuple[bool, bool]:
+    """Subtitles with a language in their name may be a translation. English ones can at least be tested by aligning."""
+    tagged = len(stems_of(file)) > 1
+    return tagged, tagged and not file.stem.rpartition(".")[2].startswith("en")
+
+
+def _namesakes(audio: list[File]) -> Iterator[list[File]]:
+    """The files that share a place and a stem. One place is sorted out at a time, which keeps a large corpus small."""
+    places: dict[tuple[str, ...], list[File]] = {}
+    for file in audio:
+        places.setdefault(place(file.folder), []).append(file)
+    for files in places.values():
+        stems: dict[str, list[File]] = {}
+        for file in files:
+            stems.setdefault(file.stem, []).append(file)
+        yield from stems.values()

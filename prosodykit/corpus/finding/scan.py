@@ -14,7 +14,7 @@ from typing import NamedTuple
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, not_as_written
 from prosodykit.corpus.formats.registry import SUFFIXES
-from prosodykit.corpus.formats.sheets import SHEET_SUFFIXES
+from prosodykit.corpus.formats.tables.sheets import SHEET_SUFFIXES
 from prosodykit.corpus.problems import Problem, listed
 
 TREE_SUFFIXES = (".tree", ".trees", ".mrg")

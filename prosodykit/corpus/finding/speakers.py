@@ -8,7 +8,7 @@ from pathlib import Path
 from prosodykit.corpus.finding.scan import sorts_by_kind
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 from prosodykit.errors import UsageError
 
 # Each is matched against the end of the recording's whole path.

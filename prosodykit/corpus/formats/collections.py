@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from prosodykit.corpus.formats.audio_tables import Store, is_audio_shard, read_shard
-from prosodykit.corpus.formats.conllu import covers_many, read_treebank
-from prosodykit.corpus.formats.ctm import read_ctm
-from prosodykit.corpus.formats.manifests import Entry, read_kaldi, read_lhotse, read_nemo
-from prosodykit.corpus.formats.timed_words import holds_timed_words, read_timed_words
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.formats.tables.audio_tables import Store, is_audio_shard, read_shard
+from prosodykit.corpus.formats.tables.manifests import Entry, read_kaldi, read_lhotse, read_nemo
+from prosodykit.corpus.formats.tables.timed_words import holds_timed_words, read_timed_words
+from prosodykit.corpus.formats.timed.conllu import covers_many, read_treebank
+from prosodykit.corpus.formats.timed.ctm import read_ctm
+from prosodykit.corpus.token_tracks import Track
 
 # The tracks of each recording, under the name that the file gives it.
 Timed = dict[str, list[Track]]

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
-from prosodykit.corpus.formats.chat import read_chat
-from prosodykit.corpus.formats.conllu import read_conllu
-from prosodykit.corpus.formats.elan import read_elan
-from prosodykit.corpus.formats.labs import read_lab, read_wrd
-from prosodykit.corpus.formats.mfa import mfa_tiers
-from prosodykit.corpus.formats.recognisers import recogniser_tracks
-from prosodykit.corpus.formats.subtitles import read_subtitles
-from prosodykit.corpus.formats.text import parse_json, read_text
-from prosodykit.corpus.formats.textgrid import read_textgrid
-from prosodykit.corpus.tiers import holds_no_words, word_tracks
-from prosodykit.corpus.tracks import Tier, Track
+from prosodykit.corpus.formats.decoding import parse_json, read_text
+from prosodykit.corpus.formats.tiered.elan import read_elan
+from prosodykit.corpus.formats.tiered.mfa import mfa_tiers
+from prosodykit.corpus.formats.tiered.textgrid import read_textgrid
+from prosodykit.corpus.formats.tiered.word_tiers import holds_no_words, word_tracks
+from prosodykit.corpus.formats.timed.chat import read_chat
+from prosodykit.corpus.formats.timed.conllu import read_conllu
+from prosodykit.corpus.formats.timed.labs import read_lab, read_wrd
+from prosodykit.corpus.formats.timed.recognisers import recogniser_tracks
+from prosodykit.corpus.formats.timed.subtitles import read_subtitles
+from prosodykit.corpus.token_tracks import Tier, Track
 
 
 class _Source(NamedTuple):

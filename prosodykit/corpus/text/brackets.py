@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.text.words import LABELLED, SOUND, is_noise, is_silence
-from prosodykit.corpus.tracks import Item
+from prosodykit.corpus.token_tracks import Item
 
 _BRACKETED = re.compile(r"\[\[?([^\[\]]{1,400})\]\]?|\(\(([^()]{0,400})\)\)")
 _OVERLAP_MARKS = re.compile(r"[⌈⌊⌉⌋]\d?|\[(\d)([^\[\]]{2,400})\1\]")

@@ -11,7 +11,7 @@ from itertools import accumulate, groupby, pairwise
 from prosodykit.corpus.limits import MAX_SPEAKERS, MAX_UTTERANCE_WORDS
 from prosodykit.corpus.text.transcripts import spelling
 from prosodykit.corpus.text.words import Word
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 from prosodykit.corpus.trees import read_trees, spoken_leaves
 from prosodykit.errors import ProsodyError
 

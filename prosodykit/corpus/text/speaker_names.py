@@ -6,7 +6,7 @@ from functools import partial
 from prosodykit.corpus import align
 from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.text.words import track_words
-from prosodykit.corpus.tracks import Item, Track
+from prosodykit.corpus.token_tracks import Item, Track
 from prosodykit.corpus.trees import letters
 
 # Given the doubtful text and the line after it. None if there is no telling.

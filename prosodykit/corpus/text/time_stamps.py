@@ -3,7 +3,7 @@
 import re
 from math import nan
 
-from prosodykit.corpus.tracks import Item, is_role
+from prosodykit.corpus.token_tracks import Item, is_role
 
 CLOCK = r"\d{1,4}(?::\d\d?){1,2}(?:[.,]\d{1,9})?"
 NAME = r"[^\W\d_][\w.'’#-]{0,30}(?:,? [\w.'’#-]{1,30}){0,3}"

@@ -8,7 +8,7 @@ from prosodykit.corpus import trees
 from prosodykit.corpus.text import matching
 from prosodykit.corpus.text.brackets import without_brackets
 from prosodykit.corpus.text.words import Word, split_marks, track_words
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 
 # A transcript with less than this share of the aligned words belongs to another recording.
 _MIN_SHARED = 0.4

@@ -11,7 +11,7 @@ from math import nan
 from prosodykit.corpus.align.language import is_english
 from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.limits import MAX_TIME_S
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 
 # Unbracketed, these can also be words.
 BARE_SILENCES = frozenset({"sil", "sp", "pau", "h#", "epi", "ssil"})

@@ -11,12 +11,12 @@ import numpy as np
 
 from prosodykit import features
 from prosodykit.corpus import align
+from prosodykit.corpus.output_files import NOT_SAVED, file_for, save_textgrid
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.saving import NOT_SAVED, file_for, save_textgrid
 from prosodykit.corpus.text.transcripts import transcript_words
 from prosodykit.corpus.text.words import Word
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.recording.channels import channel_to_hear
 from prosodykit.extraction.recording.phrases import Phrase, find_phrases, phrase_segments, touching_runs, widened

@@ -6,7 +6,7 @@ from prosodykit.corpus.labels import SPEAKER
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.sentences import SHORT_S
 from prosodykit.corpus.text.words import Word
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 from prosodykit.extraction.recording.sound import Sound, word_times
 from prosodykit.extraction.settings import Settings
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from prosodykit import features
 from prosodykit.corpus.problems import Problem, some
-from prosodykit.corpus.sources import Sources
 from prosodykit.corpus.text.words import Word, is_silence
+from prosodykit.corpus.word_sources import Sources
 from prosodykit.extraction.recording.sound import Sound, speech_level_db
 from prosodykit.extraction.recording.words import Spoken
 

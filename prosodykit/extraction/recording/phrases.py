@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from math import isnan, nan
 
 from prosodykit.corpus.text.words import Word
-from prosodykit.corpus.tracks import Sentence, Track
+from prosodykit.corpus.token_tracks import Sentence, Track
 from prosodykit.extraction.recording.words import Spoken
 
 # A time stamp, which gives a start alone, is often rounded to the second or typed a moment late.

@@ -12,11 +12,11 @@ from prosodykit.corpus.labels import TEXT
 from prosodykit.corpus.limits import MAX_UTTERANCE_WORDS
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.sources import Sources, read_sources
 from prosodykit.corpus.text.pauses import set_pauses
 from prosodykit.corpus.text.sentences import Utterance, split_speakers
 from prosodykit.corpus.text.words import track_words
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
+from prosodykit.corpus.word_sources import Sources, read_sources
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.recording.alignment import RunError, Timed, time_words
 from prosodykit.extraction.recording.channels import speaker_channel

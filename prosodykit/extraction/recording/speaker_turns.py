@@ -10,7 +10,7 @@ from math import inf, isnan
 from prosodykit import features
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.words import Word
-from prosodykit.corpus.tracks import Track, by_speaker
+from prosodykit.corpus.token_tracks import Track, by_speaker
 from prosodykit.extraction.recording.alignment import Timed
 from prosodykit.extraction.recording.channels import channel_to_hear
 from prosodykit.extraction.recording.sound import Sound

@@ -6,11 +6,11 @@ from math import nan
 
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.sources import Sources, count_marks
 from prosodykit.corpus.text.matching import edits
 from prosodykit.corpus.text.transcripts import phrase_words, punctuate, spelling
 from prosodykit.corpus.text.words import BARE_SILENCES, Word, holds_phrases, track_words
-from prosodykit.corpus.tracks import Item, Track, by_speaker
+from prosodykit.corpus.token_tracks import Item, Track, by_speaker
+from prosodykit.corpus.word_sources import Sources, count_marks
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.recording.checks import check_units
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit import features
-from prosodykit.corpus.formats.text import decoding
-from prosodykit.corpus.labels.values import value_kinds
+from prosodykit.corpus.formats.decoding import decoding
+from prosodykit.corpus.labels import value_kinds
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.corpus.text.sentences import Utterance

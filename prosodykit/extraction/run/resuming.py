@@ -7,9 +7,9 @@ from pathlib import Path
 
 from prosodykit import __version__
 from prosodykit.corpus.finding.discovery import Corpus
+from prosodykit.corpus.output_files import NOT_SAVED, file_for
 from prosodykit.corpus.problems import counted
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.saving import NOT_SAVED, file_for
 from prosodykit.extraction.run.chunks import digest, file_state, fingerprint
 from prosodykit.extraction.run.first_pass import Job, Part
 from prosodykit.extraction.run.journal import Journal

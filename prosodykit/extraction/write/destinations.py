@@ -11,8 +11,8 @@ from pathlib import Path
 from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, is_output
 from prosodykit.corpus.finding.inputs import Inputs
 from prosodykit.corpus.finding.scan import split_name
+from prosodykit.corpus.output_files import file_for
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.saving import file_for
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.write.frames import frames_path

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from prosodykit import features, table
+from prosodykit.corpus.output_files import file_for, write_file
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.saving import file_for, write_file
 from prosodykit.extraction import arrays
 from prosodykit.features.frames import FRAME_RATE_HZ
 

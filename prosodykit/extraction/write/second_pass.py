@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit import features, table
-from prosodykit.corpus.labels.values import MISSING, column_kind, one_spelling
+from prosodykit.corpus.labels import MISSING, column_kind, one_spelling
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.extraction import arrays
 from prosodykit.extraction.recording import syllables

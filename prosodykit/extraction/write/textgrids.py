@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, content_digest, written_digests
-from prosodykit.corpus.formats.textgrid import read_textgrid
+from prosodykit.corpus.formats.tiered.textgrid import read_textgrid
+from prosodykit.corpus.output_files import NOT_SAVED, file_for, textgrid_bytes, write_file
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.saving import NOT_SAVED, file_for, textgrid_bytes, write_file
-from prosodykit.corpus.tracks import Tier
+from prosodykit.corpus.token_tracks import Tier
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.write.second_pass import Parts
 from prosodykit.files import unwritable

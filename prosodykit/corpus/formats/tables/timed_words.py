@@ -5,11 +5,11 @@ from itertools import accumulate
 from math import nan
 from typing import TypeVar
 
-from prosodykit.corpus.formats.sheets import Sheet, find_column, plain_name, read_sheet
-from prosodykit.corpus.labels.values import MISSING, SPEAKER_COLUMNS, label_names, one_spelling
+from prosodykit.corpus.formats.tables.sheets import Sheet, find_column, plain_name, read_sheet
+from prosodykit.corpus.formats.tiered.word_tiers import word_tier_owner
+from prosodykit.corpus.labels import MISSING, SPEAKER_COLUMNS, label_names, one_spelling
 from prosodykit.corpus.text.words import BARE_SILENCES
-from prosodykit.corpus.tiers import word_tier_owner
-from prosodykit.corpus.tracks import Track, is_diarised, spoken_order
+from prosodykit.corpus.token_tracks import Track, is_diarised, spoken_order
 from prosodykit.errors import ProsodyError
 
 _NAMES = {

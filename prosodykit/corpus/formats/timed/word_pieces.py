@@ -3,7 +3,7 @@
 import re
 
 from prosodykit.corpus.text.words import UNSPACED, split_marks
-from prosodykit.corpus.tracks import Item
+from prosodykit.corpus.token_tracks import Item
 
 # A word does not go on after a dash or a silence this long, nor after a full stop with a capital.
 _LONGEST_GAP_S = 1.0

@@ -6,7 +6,7 @@ from statistics import median
 import numpy as np
 
 from prosodykit.corpus.text.time_stamps import CLOCK, seconds
-from prosodykit.corpus.tracks import Tier
+from prosodykit.corpus.token_tracks import Tier
 from prosodykit.errors import ProsodyError
 
 _TIME = re.compile(rf"{CLOCK}|\d{{1,12}}(?:[.,]\d{{0,20}})?")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+SPEAKER, TEXT = "speaker", "text"
 # These count as empty in a column of numbers only: "NA" is also a region.
 MISSING = frozenset(
     {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "--undefined--"}

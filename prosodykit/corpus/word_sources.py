@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from prosodykit.corpus.formats.decoding import read_text
 from prosodykit.corpus.formats.registry import read_source
-from prosodykit.corpus.formats.text import read_text
+from prosodykit.corpus.formats.tiered.word_tiers import NoWordTierError
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.text.markup import phrase_tracks, read_turns
 from prosodykit.corpus.text.speaker_names import said_in
+from prosodykit.corpus.text.turns import phrase_tracks, read_turns
 from prosodykit.corpus.text.words import holds_phrases
-from prosodykit.corpus.tiers import NoWordTierError
-from prosodykit.corpus.tracks import Item, Track
+from prosodykit.corpus.token_tracks import Item, Track
 from prosodykit.corpus.trees import letters, read_trees
 from prosodykit.errors import ProsodyError
 

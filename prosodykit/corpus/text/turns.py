@@ -8,7 +8,7 @@ from typing import NamedTuple
 from prosodykit.corpus.text.brackets import is_note, without_paired_brackets
 from prosodykit.corpus.text.speaker_names import IsSaid
 from prosodykit.corpus.text.time_stamps import NAME, is_capitalised, stamped_lines
-from prosodykit.corpus.tracks import Item, Track, is_role, speaker_tracks
+from prosodykit.corpus.token_tracks import Item, Track, is_role, speaker_tracks
 
 _MARKUP = re.compile(r"[:：\[<\t]|->|^(?:\S+ )?\S+ [-–—] |^Q\. ", re.MULTILINE)
 _LABEL = re.compile(

@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from prosodykit.corpus.text.words import Word
-from prosodykit.corpus.tracks import Tier
+from prosodykit.corpus.token_tracks import Tier
 from prosodykit.errors import ProsodyError
 from prosodykit.files import atomic, make_folder
 

@@ -13,9 +13,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from prosodykit.corpus.formats.text import read_bytes
-from prosodykit.corpus.tiers import word_tier_owner
-from prosodykit.corpus.tracks import Parent, Tier, spoken_order
+from prosodykit.corpus.formats.decoding import read_bytes
+from prosodykit.corpus.formats.tiered.word_tiers import word_tier_owner
+from prosodykit.corpus.token_tracks import Parent, Tier, spoken_order
 from prosodykit.errors import ProsodyError
 
 _MEDIA_URL = re.compile(rb'MEDIA_URL="([^"]*)"')

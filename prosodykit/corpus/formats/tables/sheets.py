@@ -18,9 +18,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from prosodykit import table
-from prosodykit.corpus.formats.text import composed, parse_json, read_text
-from prosodykit.corpus.formats.workbooks import read_pages
-from prosodykit.corpus.labels.values import MISSING
+from prosodykit.corpus.formats.decoding import composed, parse_json, read_text
+from prosodykit.corpus.formats.tables.workbooks import read_pages
+from prosodykit.corpus.labels import MISSING
 from prosodykit.corpus.limits import MAX_CELLS, MAX_FILE_BYTES, MAX_PARQUET_CELLS, check_table_size
 from prosodykit.errors import ProsodyError
 

@@ -9,7 +9,7 @@ import re
 import zipfile
 from xml.parsers import expat
 
-from prosodykit.corpus.formats.text import composed, read_bytes
+from prosodykit.corpus.formats.decoding import composed, read_bytes
 from prosodykit.corpus.limits import MAX_COPIED_CELLS, MAX_FILE_BYTES, check_table_size
 from prosodykit.errors import ProsodyError
 

@@ -2,11 +2,13 @@
 
 import re
 
+from prosodykit.corpus.finding.keys import Keys, Target
 from prosodykit.corpus.finding.scan import fold, place
-from prosodykit.corpus.formats.sheets import JSON_KEY, Sheet, find_column, plain_name
-from prosodykit.corpus.labels.keys import Keys, Target
-from prosodykit.corpus.labels.values import (
+from prosodykit.corpus.formats.tables.sheets import JSON_KEY, Sheet, find_column, plain_name
+from prosodykit.corpus.labels import (
+    SPEAKER,
     SPEAKER_COLUMNS,
+    TEXT,
     case_twins,
     is_prose,
     label_names,
@@ -16,8 +18,6 @@ from prosodykit.corpus.labels.values import (
 from prosodykit.corpus.problems import Problem, listed, some
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.errors import ProsodyError
-
-SPEAKER, TEXT = "speaker", "text"
 
 _FILE_KEYS = (
     "file",

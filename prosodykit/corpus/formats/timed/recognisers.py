@@ -12,10 +12,10 @@ from math import nan
 from typing import Any
 
 from prosodykit.corpus.audio import open_audio
-from prosodykit.corpus.text.markup import phrase_tracks
-from prosodykit.corpus.text.pieces import join_pieces, spaced_like
+from prosodykit.corpus.formats.timed.word_pieces import join_pieces, spaced_like
+from prosodykit.corpus.text.turns import phrase_tracks
 from prosodykit.corpus.text.words import are_phrases
-from prosodykit.corpus.tracks import Item, Track, speaker_tracks
+from prosodykit.corpus.token_tracks import Item, Track, speaker_tracks
 from prosodykit.errors import ProsodyError
 
 # A word's own fields, then those of the objects that hold it.

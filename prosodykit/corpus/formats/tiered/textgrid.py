@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prosodykit.corpus.formats.text import decode, read_bytes
-from prosodykit.corpus.tracks import Tier
+from prosodykit.corpus.formats.decoding import decode, read_bytes
+from prosodykit.corpus.token_tracks import Tier
 from prosodykit.errors import ProsodyError
 
 # Names, [indices] and ! comments lie between the values. The empty alternative ends the last match.

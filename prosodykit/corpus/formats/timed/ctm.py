@@ -2,10 +2,10 @@
 
 from math import nan
 
-from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.labels.values import one_spelling
+from prosodykit.corpus.formats.decoding import read_text
+from prosodykit.corpus.labels import one_spelling
 from prosodykit.corpus.text.words import are_phones
-from prosodykit.corpus.tracks import Track, is_diarised, spoken_order
+from prosodykit.corpus.token_tracks import Track, is_diarised, spoken_order
 from prosodykit.errors import ProsodyError
 
 # Kaldi writes "1" or "A" whatever the audio, so a channel's name only counts when there are two.

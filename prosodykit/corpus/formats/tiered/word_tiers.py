@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from prosodykit.corpus.formats.tiered.tier_labels import carry, tier_track
 from prosodykit.corpus.text.words import are_phones, are_phrases, are_sampa, is_silence, track_words
-from prosodykit.corpus.tier_tracks import carry, tier_track
-from prosodykit.corpus.tracks import Tier, Track, by_speaker
+from prosodykit.corpus.token_tracks import Tier, Track, by_speaker
 from prosodykit.errors import ProsodyError
 
 _WORDS = r"words?|ort(?:-mau)?|tokensalign|wrd|wd|wort|wörter|mots?|palabras?"

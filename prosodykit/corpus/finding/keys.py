@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from typing import TypeVar
 
-from prosodykit.corpus.finding.pairing import Index
-from prosodykit.corpus.formats.conllu import sentence_ids
+from prosodykit.corpus.finding.index import Index
+from prosodykit.corpus.formats.timed.conllu import sentence_ids
 from prosodykit.corpus.problems import Problem, listed, spelling_hint
 from prosodykit.corpus.recording import Recording
 from prosodykit.errors import ProsodyError

@@ -3,8 +3,8 @@
 import re
 from itertools import zip_longest
 
-from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.labels.values import is_prose
+from prosodykit.corpus.formats.decoding import read_text
+from prosodykit.corpus.labels import is_prose
 from prosodykit.corpus.limits import MAX_CELLS, check_table_size
 from prosodykit.errors import ProsodyError
 

@@ -7,8 +7,8 @@ from math import isnan, nan
 from pathlib import Path
 from typing import Any
 
-from prosodykit.corpus.formats.lists import read_pairs, read_speaker_list
-from prosodykit.corpus.formats.sheets import cell_text, json_records
+from prosodykit.corpus.formats.tables.lists import read_pairs, read_speaker_list
+from prosodykit.corpus.formats.tables.sheets import cell_text, json_records
 from prosodykit.corpus.limits import MAX_TIME_S
 from prosodykit.corpus.recording import Labels
 from prosodykit.errors import ProsodyError

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import nan
 
-from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.tracks import Item, Track, is_role, speaker_tracks
+from prosodykit.corpus.formats.decoding import read_text
+from prosodykit.corpus.token_tracks import Item, Track, is_role, speaker_tracks
 
 _LINE = re.compile(r"^([*%@][^:\s]{1,40}):(.*(?:\n[ \t].*)*)", re.MULTILINE)
 _BULLET = re.compile(r'[\x15•](?:%\w{3}:"[^"\n]{0,200}"_)?(\d{1,12})_(\d{1,12})-?[\x15•]')

@@ -12,9 +12,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
-from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.labels.values import one_spelling
-from prosodykit.corpus.tracks import Sentence, Track, spoken_order
+from prosodykit.corpus.formats.decoding import read_text
+from prosodykit.corpus.labels import one_spelling
+from prosodykit.corpus.token_tracks import Sentence, Track, spoken_order
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import takewhile
 from statistics import median
 
-from prosodykit.corpus.formats.text import read_text
-from prosodykit.corpus.text.markup import name_speakers, phrase_tracks
+from prosodykit.corpus.formats.decoding import read_text
 from prosodykit.corpus.text.speaker_names import said_in
 from prosodykit.corpus.text.time_stamps import CLOCK, seconds
+from prosodykit.corpus.text.turns import name_speakers, phrase_tracks
 from prosodykit.corpus.text.words import are_phrases
-from prosodykit.corpus.tracks import Item, Track, speaker_tracks
+from prosodykit.corpus.token_tracks import Item, Track, speaker_tracks
 from prosodykit.errors import ProsodyError
 
 _TIMING = re.compile(rf"\s*+({CLOCK})\s*+--?>\s*+({CLOCK})(?!\S)")

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from prosodykit.corpus.finding.companions import Gathered
 from prosodykit.corpus.finding.inputs import Inputs
-from prosodykit.corpus.finding.manifest_audio import Manifests
+from prosodykit.corpus.finding.manifests import Manifests
+from prosodykit.corpus.finding.pairing import Gathered
 from prosodykit.corpus.finding.scan import File
-from prosodykit.corpus.formats.audio_tables import Store
 from prosodykit.corpus.formats.collections import TIMED_WORDS, Timed, find_collection
-from prosodykit.corpus.formats.conllu import joined_splits
-from prosodykit.corpus.formats.sheets import read_sheet
+from prosodykit.corpus.formats.tables.audio_tables import Store
+from prosodykit.corpus.formats.tables.sheets import read_sheet
+from prosodykit.corpus.formats.timed.conllu import joined_splits
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 from prosodykit.errors import ProsodyError

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from prosodykit.corpus.tracks import Tier
+from prosodykit.corpus.token_tracks import Tier
 from prosodykit.errors import ProsodyError
 
 

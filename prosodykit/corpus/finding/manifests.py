@@ -8,13 +8,13 @@ from math import isnan, nan
 from pathlib import Path, PureWindowsPath
 
 from prosodykit.corpus.finding.audio_links import on_disk
-from prosodykit.corpus.finding.companions import Gathered
 from prosodykit.corpus.finding.manifest_entries import apply_entries, with_label_names
+from prosodykit.corpus.finding.pairing import Gathered
 from prosodykit.corpus.finding.scan import File, fold, split_name
-from prosodykit.corpus.formats.manifests import Entry
+from prosodykit.corpus.formats.tables.manifests import Entry
 from prosodykit.corpus.problems import listed, spelling_hint
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.tracks import Track
+from prosodykit.corpus.token_tracks import Track
 
 
 class Manifests:

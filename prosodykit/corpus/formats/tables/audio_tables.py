@@ -22,9 +22,9 @@ import soundfile
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, open_audio
 from prosodykit.corpus.finding.earlier_outputs import content_digest
-from prosodykit.corpus.formats.manifests import Entry
-from prosodykit.corpus.formats.sheets import Sheet, cell_text, find_column, frame_columns, parquet_schema
-from prosodykit.corpus.formats.timed_words import units_per_second
+from prosodykit.corpus.formats.tables.manifests import Entry
+from prosodykit.corpus.formats.tables.sheets import Sheet, cell_text, find_column, frame_columns, parquet_schema
+from prosodykit.corpus.formats.tables.timed_words import units_per_second
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.files import unwritable
 

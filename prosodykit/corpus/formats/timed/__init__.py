@@ -1,0 +1,1 @@
+"""Formats that list timed words or phrases."""
