@@ -24,7 +24,7 @@ def plot(table: Path, utterance: str, out: Path, start_s: float | None, end_s: f
     """
     with loading():
         from prosodykit.report import utterance as picture
-        from prosodykit.report.figures import figure_format, save_figure
+        from prosodykit.report.figures.canvas import figure_format, save_figure
 
     figure_format(out)
     with warnings.catch_warnings(record=True) as caught:

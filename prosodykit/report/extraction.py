@@ -4,7 +4,7 @@ from pathlib import Path
 
 from prosodykit.corpus.problems import counted, some
 from prosodykit.extraction.summary import Summary
-from prosodykit.report.tables import printable
+from prosodykit.report.terminal import printable
 
 _SHOWN = 3
 _SKIPPED_SHOWN = 20

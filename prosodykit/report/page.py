@@ -11,11 +11,11 @@ from markupsafe import Markup
 from prosodykit.errors import UsageError, unknown_choice
 from prosodykit.estimation import Result
 from prosodykit.files import atomic, make_folder
-from prosodykit.report.estimate_page import estimate_page
-from prosodykit.report.figures import FORMATS, figure_bytes, save_figure
-from prosodykit.report.sections import Page, Picture
-from prosodykit.report.style_page import style_page
-from prosodykit.report.tables import Grid
+from prosodykit.report.estimate import estimate_page
+from prosodykit.report.figures.canvas import FORMATS, figure_bytes, save_figure
+from prosodykit.report.layout import Page, Picture
+from prosodykit.report.style import style_page
+from prosodykit.report.terminal import Grid
 from prosodykit.style import StyleResult
 
 # A file's prologue, metadata, style sheet and group names, which inside a page would reach other figures or repeat.

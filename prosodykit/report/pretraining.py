@@ -2,7 +2,7 @@
 
 from prosodykit.corpus.problems import counted
 from prosodykit.pretraining import Pretrained
-from prosodykit.report.tables import printable
+from prosodykit.report.terminal import printable
 
 _UNITS = {"speaker": "other speakers", "recording": "other recordings", "stretch": "other parts of the same recordings"}
 

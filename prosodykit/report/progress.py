@@ -8,7 +8,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from prosodykit.progress import Progress
-from prosodykit.report.tables import printable
+from prosodykit.report.terminal import printable
 
 _LOG_EVERY_S = 30
 

@@ -20,11 +20,11 @@ from prosodykit.reading.words import TableSource, Words
 from prosodykit.report.notebook import DisplayedStyleResult
 from prosodykit.results.style import COUNTING_ARMS, StyleResult
 from prosodykit.style.across import across_speakers
+from prosodykit.style.inputs.folds import MIN_UTTERANCES, Split, split_speaker
+from prosodykit.style.inputs.spaces import Space, read_spaces, unheard
+from prosodykit.style.inputs.utterances import Utterances, read_utterances, usable
 from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, PROSODY, StyleOptions, listed, resolve_probes
-from prosodykit.style.spaces import Space, read_spaces, unheard
 from prosodykit.style.speaker import Finding, analyse_speaker, limited_threads
-from prosodykit.style.splitting import MIN_UTTERANCES, Split, split_speaker
-from prosodykit.style.utterances import Utterances, read_utterances, usable
 from prosodykit.style.validation import check_labels
 from prosodykit.style.validation import validate as validate_spaces
 from prosodykit.style.wording import partition_notes, some, summarise, summarise_validation, text_notes

@@ -17,17 +17,17 @@ from prosodykit.progress import Progress
 from prosodykit.results.statistics import Losses, Quantity
 from prosodykit.results.style import BEST, CONTENT_WORDS, COUNTING_ARMS, FUNCTION_WORDS, LENGTH, TFIDF, Partition, Score
 from prosodykit.style.clustering import cluster
-from prosodykit.style.erasure import erase_length
+from prosodykit.style.clusters import TOP, describe
 from prosodykit.style.geometry import geometry
+from prosodykit.style.inputs.erasure import erase_length
+from prosodykit.style.inputs.folds import Split
+from prosodykit.style.inputs.spaces import Space
+from prosodykit.style.inputs.texts import Texts
+from prosodykit.style.inputs.utterances import Utterances
 from prosodykit.style.metrics import chance_f1, f1_terms, interval, mean_of
 from prosodykit.style.options import StyleOptions
-from prosodykit.style.outcomes import Outcome, floor_outcome, headline_probe, probe_outcomes
-from prosodykit.style.partition import TOP, describe
 from prosodykit.style.probes import LINEAR
-from prosodykit.style.spaces import Space
-from prosodykit.style.splitting import Split
-from prosodykit.style.texts import Texts
-from prosodykit.style.utterances import Utterances
+from prosodykit.style.scores import Outcome, floor_outcome, headline_probe, probe_outcomes
 
 # Below this many utterances, starting threads for each small product costs more than it saves.
 _THREADED_UTTERANCES = 5000

@@ -15,13 +15,13 @@ from prosodykit.reading.words import number
 from prosodykit.results.statistics import Losses
 from prosodykit.results.style import Validation
 from prosodykit.style.clustering import chance_eta_squared, cluster, eta_squared
-from prosodykit.style.erasure import erase_length
+from prosodykit.style.inputs.erasure import erase_length
+from prosodykit.style.inputs.folds import folds_of
+from prosodykit.style.inputs.spaces import Space
+from prosodykit.style.inputs.utterances import Utterances
 from prosodykit.style.metrics import chance_f1, f1_terms, interval, mean_of
 from prosodykit.style.options import StyleOptions
-from prosodykit.style.outcomes import Outcome, floor_outcome, headline_probe, probe_outcomes
-from prosodykit.style.spaces import Space
-from prosodykit.style.splitting import folds_of
-from prosodykit.style.utterances import Utterances
+from prosodykit.style.scores import Outcome, floor_outcome, headline_probe, probe_outcomes
 
 # With few utterances a class, clusters match any classes: with one each, purity and the Rand index are both 1.
 _UTTERANCES_PER_SPEAKER = 5

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from prosodykit.estimation.design.groups import LEANS_ON_GROUP
 from prosodykit.results.statistics import Quantity
 from prosodykit.results.style import TFIDF, Across, Partition, Score, Validation
+from prosodykit.style.clusters import TOP
+from prosodykit.style.inputs.folds import UTTERANCES_PER_CLUSTER, Split
+from prosodykit.style.inputs.texts import FREQUENT_WORDS
+from prosodykit.style.inputs.utterances import REPEAT_WORDS
 from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, StyleOptions
-from prosodykit.style.partition import TOP
 from prosodykit.style.probes import LINEAR, SVM_UTTERANCES
-from prosodykit.style.splitting import UTTERANCES_PER_CLUSTER, Split
-from prosodykit.style.texts import FREQUENT_WORDS
-from prosodykit.style.utterances import REPEAT_WORDS
 
 _NAMED = 5
 _UNSTABLE = 0.3

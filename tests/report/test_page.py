@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from prosodykit import ProsodyError, __version__
 from prosodykit.estimation import from_losses
 from prosodykit.report import save_figures, save_report
-from prosodykit.report.estimate_page import estimate_page, methods
-from prosodykit.report.figures import GREEN, ORANGE, RED, SKY
-from prosodykit.report.items import most_helped, ranges, trend
+from prosodykit.report.estimate import estimate_page, methods
+from prosodykit.report.estimate.items import most_helped, ranges, trend
+from prosodykit.report.figures.canvas import GREEN, ORANGE, RED, SKY
 from prosodykit.results.statistics import ARMS
 
 

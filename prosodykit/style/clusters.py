@@ -8,9 +8,9 @@ from prosodykit.estimation.design.groups import agreement
 from prosodykit.reading.ragged import positions, run_offsets
 from prosodykit.results.style import Cluster, Example, Partition
 from prosodykit.style.clustering import Clustering, chance_eta_squared, eta_squared
-from prosodykit.style.erasure import Erased
-from prosodykit.style.splitting import Split
-from prosodykit.style.utterances import Utterances
+from prosodykit.style.inputs.erasure import Erased
+from prosodykit.style.inputs.folds import Split
+from prosodykit.style.inputs.utterances import Utterances
 
 TOP = 3
 NEAREST = 5

@@ -6,10 +6,11 @@ from functools import partial
 import polars as pl
 
 from prosodykit import __version__
-from prosodykit.report import style as words
-from prosodykit.report.charts import Span, draw_bars, draw_clusters
-from prosodykit.report.sections import Page, Picture, Section, left_out_sentence, settings_section, software
-from prosodykit.report.tables import Grid
+from prosodykit.report.figures.charts import Span, draw_bars, draw_clusters
+from prosodykit.report.layout import Page, Picture, Section, left_out_sentence, settings_section, software
+from prosodykit.report.style import tables as words
+from prosodykit.report.style.tables import print_style as print_style
+from prosodykit.report.terminal import Grid
 from prosodykit.results.style import BEST
 from prosodykit.style import Across, Partition, Score, StyleResult
 from prosodykit.style.options import DEFAULT_FEATURES, PROSODY

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from prosodykit.estimation import Quantity
-from prosodykit.report.estimate import cells
-from prosodykit.report.tables import Grid, print_blocks
+from prosodykit.report.estimate.tables import cells
+from prosodykit.report.terminal import Grid, print_blocks
 from prosodykit.results.style import BEST, CONTENT_WORDS, FUNCTION_WORDS, LENGTH, TFIDF
 from prosodykit.style import Across, Partition, Score, StyleResult, Validation
 from prosodykit.style.probes import LINEAR

@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from prosodykit.report.tables import Grid
+from prosodykit.report.terminal import Grid
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "transformers")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosodykit.reading.normalisation import standardise
-from prosodykit.style.spaces import Space
+from prosodykit.style.inputs.spaces import Space
 
 # The fewest utterances in a bin and the most bins: for the mean at each word count, and for all that is smoother.
 _FINE, _COARSE = (20, 50), (100, 10)

@@ -1,7 +1,7 @@
 """An estimate's names, tables and remarks, and printing them. The page and the figures use the same ones."""
 
 from prosodykit.estimation import Part, Quantity, Result
-from prosodykit.report.tables import Grid, print_blocks
+from prosodykit.report.terminal import Grid, print_blocks
 from prosodykit.results.estimate import THE_WORDS
 
 MEANINGS = {

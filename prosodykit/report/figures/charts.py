@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from prosodykit.estimation import Quantity
-from prosodykit.report.figures import GREY, INK, ORANGE, look, new_figure
+from prosodykit.report.figures.canvas import GREY, INK, ORANGE, look, new_figure
 
 _LONGEST_NAME = 40
 _ABREAST = 3

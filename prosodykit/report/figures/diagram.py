@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from prosodykit.estimation import Result
-from prosodykit.report.areas import Areas
-from prosodykit.report.estimate import MEANINGS, entropy_name, information_name
-from prosodykit.report.figures import GREEN, GREY, INK, ORANGE, PALE, RED, SKY, look, new_figure
+from prosodykit.report.estimate.tables import MEANINGS, entropy_name, information_name
+from prosodykit.report.figures.areas import Areas
+from prosodykit.report.figures.canvas import GREEN, GREY, INK, ORANGE, PALE, RED, SKY, look, new_figure
 
 _COLOURS = {
     "text": SKY,

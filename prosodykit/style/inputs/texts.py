@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from prosodykit.results.style import CONTENT_WORDS, FUNCTION_WORDS, LENGTH, TFIDF
-from prosodykit.style.erasure import length_basis
 from prosodykit.style.function_words import is_function_word
-from prosodykit.style.utterances import Utterances
+from prosodykit.style.inputs.erasure import length_basis
+from prosodykit.style.inputs.utterances import Utterances
 
 FREQUENT_WORDS = 100
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from prosodykit.estimation import Quantity, Result
-from prosodykit.report.estimate import entropy_name, headlines
-from prosodykit.report.tables import Grid
+from prosodykit.report.estimate.tables import entropy_name, headlines
+from prosodykit.report.terminal import Grid
 from prosodykit.results.statistics import FORMULAS
 
 _MOST_RANGES = 6

@@ -9,7 +9,7 @@ from prosodykit.estimation.design.folds import FOLDS, Design, Fold, make_folds
 from prosodykit.estimation.design.groups import choose_groups
 from prosodykit.reading.words import number
 from prosodykit.results.statistics import Losses
-from prosodykit.style.utterances import Utterances
+from prosodykit.style.inputs.utterances import Utterances
 
 MIN_UTTERANCES = 60
 MIN_TEXTS = 30
