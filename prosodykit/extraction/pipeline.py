@@ -18,13 +18,13 @@ from prosodykit.corpus.formats.decoding import NOT_UNICODE, decoding
 from prosodykit.corpus.formats.tables.audio_tables import Store, is_table, store_in, table_sheet
 from prosodykit.corpus.problems import Problem, counted, listed, some, spelling_hint
 from prosodykit.errors import ProsodyError, import_extra
+from prosodykit.extraction.options import DEFAULT_FEATURE_TIERS, Plan, Settings
 from prosodykit.extraction.recording.alignment import NOT_ENGLISH
 from prosodykit.extraction.run.first_pass import Job
 from prosodykit.extraction.run.journal import Journal, open_journal
 from prosodykit.extraction.run.processes import RARE_COLLECTIONS
 from prosodykit.extraction.run.resuming import resume, run_key
 from prosodykit.extraction.run.workers import run_chunks
-from prosodykit.extraction.settings import DEFAULT_FEATURE_TIERS, Plan, Settings
 from prosodykit.extraction.summary import Summary
 from prosodykit.extraction.write.destinations import check_format, check_not_inputs, claim_folders, unpacking_folder
 from prosodykit.extraction.write.second_pass import Parts

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.features.bands import LEAD, LONGEST_GROUP, has_whole_groups, split_bands
-from prosodykit.features.formants import measure_formants
 from prosodykit.features.frames import F0, FRAME_RATE_HZ, POWER, TRACKS, Frames, Pitch, frame_times_s
+from prosodykit.features.measures.formants import measure_formants
+from prosodykit.features.measures.timbre import measure_timbre
 from prosodykit.features.pitch.candidates import find_candidates
 from prosodykit.features.pitch.reference import REFERENCE_TRACKERS, reference_f0
 from prosodykit.features.pitch.tracker import choose_f0
 from prosodykit.features.pitch.voicing import CONTEXT
 from prosodykit.features.simd.memory import empty, recycling
-from prosodykit.features.timbre import measure_timbre
 
 PITCH_TRACKERS = ("native", *REFERENCE_TRACKERS)
 

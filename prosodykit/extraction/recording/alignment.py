@@ -18,11 +18,11 @@ from prosodykit.corpus.text.transcripts import transcript_words
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track
 from prosodykit.errors import ProsodyError
+from prosodykit.extraction.options import Settings
 from prosodykit.extraction.recording.channels import channel_to_hear
 from prosodykit.extraction.recording.phrases import Phrase, find_phrases, phrase_segments, touching_runs, widened
 from prosodykit.extraction.recording.sound import Sound, is_timed, untime
 from prosodykit.extraction.recording.words import Spoken
-from prosodykit.extraction.settings import Settings
 
 # The message of such a problem is only the path. The pipeline says the rest, once for all of them.
 NOT_ENGLISH = "not English"

@@ -7,8 +7,8 @@ from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.sentences import SHORT_S
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track
+from prosodykit.extraction.options import Settings
 from prosodykit.extraction.recording.sound import Sound, word_times
-from prosodykit.extraction.settings import Settings
 
 # A speaker's own microphone must gain this much more than any other when they speak.
 _MARGIN_DB = 3.0

@@ -18,6 +18,7 @@ from prosodykit.corpus.text.words import track_words
 from prosodykit.corpus.token_tracks import Track
 from prosodykit.corpus.word_sources import Sources, read_sources
 from prosodykit.errors import ProsodyError
+from prosodykit.extraction.options import Settings
 from prosodykit.extraction.recording.alignment import RunError, Timed, time_words
 from prosodykit.extraction.recording.channels import speaker_channel
 from prosodykit.extraction.recording.checks import check_against_audio, check_overlaps
@@ -26,7 +27,6 @@ from prosodykit.extraction.recording.retiming import check_clock, fit_to_sound, 
 from prosodykit.extraction.recording.sound import Sound, is_timed, word_times
 from prosodykit.extraction.recording.speaker_turns import name_timed, name_tracks
 from prosodykit.extraction.recording.words import Spoken, read_words
-from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.write.frames import write_frames
 
 

@@ -11,11 +11,11 @@ from prosodykit import features
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track, by_speaker
+from prosodykit.extraction.options import Settings
 from prosodykit.extraction.recording.alignment import Timed
 from prosodykit.extraction.recording.channels import channel_to_hear
 from prosodykit.extraction.recording.sound import Sound
 from prosodykit.extraction.recording.words import Spoken
-from prosodykit.extraction.settings import Settings
 
 # A word further than this from every stretch is no one's.
 _SLACK_S = 1.0

@@ -16,13 +16,13 @@ from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.corpus.text.sentences import Utterance
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction import arrays
-from prosodykit.extraction.recording import syllables
+from prosodykit.extraction.levels import word as syllables
+from prosodykit.extraction.options import Settings
 from prosodykit.extraction.recording.alignment import RunError
 from prosodykit.extraction.recording.channels import option_name
 from prosodykit.extraction.recording.rows import Rows, Voice, measure_rows, read_rows
 from prosodykit.extraction.recording.utterance_names import name_rows
 from prosodykit.extraction.run.chunks import fingerprint
-from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.summary import Summary
 
 # Keeps a label's name apart from the table's own columns until the second pass.

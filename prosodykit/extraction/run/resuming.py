@@ -5,15 +5,15 @@ from bisect import bisect_left
 from operator import attrgetter
 from pathlib import Path
 
-from prosodykit import __version__
+from prosodykit import __version__, hub
 from prosodykit.corpus.finding.discovery import Corpus
 from prosodykit.corpus.output_files import NOT_SAVED, file_for
 from prosodykit.corpus.problems import counted
 from prosodykit.corpus.recording import Recording
+from prosodykit.extraction.options import Settings
 from prosodykit.extraction.run.chunks import digest, file_state, fingerprint
 from prosodykit.extraction.run.first_pass import Job, Part
 from prosodykit.extraction.run.journal import Journal
-from prosodykit.extraction.settings import Settings
 from prosodykit.extraction.write.frames import frames_path
 from prosodykit.extraction.write.second_pass import Parts
 from prosodykit.progress import Progress
@@ -32,9 +32,7 @@ def run_key(settings: Settings, found: Corpus) -> str:
     ]
     models = []
     for model in filter(None, (settings.align_model, settings.transcribe)):
-        from prosodykit.corpus.align.models import model_key
-
-        models.append(model_key(model))
+        models.append(hub.fingerprint(model))
     written = [str(folder) for folder in (settings.save_textgrids, settings.frames)]
     shared = found.speaker_labels, len(found.recordings) == 1
     return digest((__version__, sorted(code), settings.recorded(), models, written, shared))

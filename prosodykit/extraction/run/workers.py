@@ -12,10 +12,10 @@ from typing import Any, Protocol
 from prosodykit.corpus.audio import is_plain
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
+from prosodykit.extraction.options import Plan
 from prosodykit.extraction.run.chunks import costs_under, deal
 from prosodykit.extraction.run.first_pass import Job, Part, Source, extract_chunk
 from prosodykit.extraction.run.processes import Processes, can_fork
-from prosodykit.extraction.settings import Plan
 from prosodykit.extraction.summary import Summary
 from prosodykit.progress import Progress
 

@@ -14,7 +14,7 @@ from prosodykit.corpus.finding.scan import split_name
 from prosodykit.corpus.output_files import file_for
 from prosodykit.corpus.recording import Recording
 from prosodykit.errors import ProsodyError, UsageError
-from prosodykit.extraction.settings import Settings
+from prosodykit.extraction.options import Settings
 from prosodykit.extraction.write.frames import frames_path
 from prosodykit.extraction.write.tables import delimiter_of
 from prosodykit.files import check_writable, hidden_beside, make_folder, unwritable

@@ -14,7 +14,7 @@ from prosodykit import features, table
 from prosodykit.corpus.labels import MISSING, column_kind, one_spelling
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.extraction import arrays
-from prosodykit.extraction.recording import syllables
+from prosodykit.extraction.levels import word as syllables
 from prosodykit.extraction.run.first_pass import AUDIO_S, LABEL_MARK, Part
 from prosodykit.extraction.run.journal import Journal
 from prosodykit.extraction.summary import Summary
