@@ -1,18 +1,20 @@
-"""Loading other people's checkpoints, from the Hugging Face hub or a folder."""
+"""Loading other people's checkpoints, from the Hugging Face hub or a folder, and telling one from another.
+
+Only safetensors are read, and none of a checkpoint's code is run. Importing this module loads no torch.
+"""
 
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
-
-import torch
-from safetensors import SafetensorError
-from torch import nn
 
 from prosodykit.errors import ProsodyError
 
 DEFAULT_T5 = "google-t5/t5-base"
+
+_SAFELY = {"dtype": "float32", "use_safetensors": True, "trust_remote_code": False}
 
 
 @contextmanager
@@ -26,7 +28,9 @@ def quietly() -> Iterator[None]:
     try:
         yield
     finally:
-        logging.set_verbosity(verbosity)
+        # The silence may have been that of another thread's block, which has ended meanwhile.
+        if verbosity != logging.ERROR:
+            logging.set_verbosity(verbosity)
         if had_bars:
             logging.enable_progress_bar()
 
@@ -34,12 +38,17 @@ def quietly() -> Iterator[None]:
 @contextmanager
 def fetching(name: str, remedy: str) -> Iterator[None]:
     """Load quietly, and turn a failure into a message with a `remedy`."""
+    from safetensors import SafetensorError
+
     try:
         with quietly():
             yield
     except (OSError, ValueError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise ProsodyError(f"The model '{name}' could not be loaded: {cause}\n{remedy}") from error
+        raise ProsodyError(f"The model '{name}' could not be loaded: {_cause(error)}\n{remedy}") from error
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def load_config(name: str, remedy: str) -> Any:
@@ -54,14 +63,12 @@ def load_config(name: str, remedy: str) -> Any:
 
 
 def load_encoder(name: str, remedy: str) -> Any:
-    """A checkpoint without its head or decoder, in float32. Only safetensors are read, and none of its code is run."""
+    """A checkpoint without its head or decoder, in float32."""
     from transformers import AutoModel
 
     load_config(name, remedy)
     with fetching(name, remedy):
-        return encoder_of(
-            AutoModel.from_pretrained(name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False)
-        )
+        return encoder_of(AutoModel.from_pretrained(name, **_SAFELY))
 
 
 def encoder_of(model: Any) -> Any:
@@ -76,35 +83,60 @@ def load_tokenizer(name: str, remedy: str, **hub: Any) -> Any:
         return AutoTokenizer.from_pretrained(name, add_prefix_space=True, trust_remote_code=False, **hub)
 
 
-def fingerprint(name: str) -> str:
-    """A quick cache key for a checkpoint whose config was just loaded: the state of its files, or its hub revision."""
+@cache
+def load_speech_model(name: str, auto_class: str, example: str) -> tuple[Any, Any]:
+    """The processor and the whole network of a recogniser. Each process loads it once."""
+    import transformers
+
+    source = str(Path(name).expanduser()) if name.startswith("~") else name
+    try:
+        with quietly():
+            network = getattr(transformers, auto_class).from_pretrained(source, **_SAFELY)
+            return transformers.AutoProcessor.from_pretrained(source, trust_remote_code=False), network.eval()
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        raise ProsodyError(
+            f"The model '{name}' did not load ({_cause(error)}). Name a Hugging Face model like {example}, or a folder "
+            "that holds one, with safetensors weights and no code of its own. A name's first use needs the network."
+        ) from error
+
+
+def find_file(name: str, file: str) -> Path | None:
+    """One of a checkpoint's files, fetched if need be. None if it has no such file."""
     from transformers.utils import cached_file
 
-    if Path(name).is_dir():
-        return repr(
-            [(file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(Path(name).glob("*.*"))]
-        )
-    # The hub's cache keeps each revision in a folder named after its commit.
-    return repr((name, Path(cached_file(name, "config.json", local_files_only=True) or "").parent.name))
+    path = cached_file(name, file, _raise_exceptions_for_missing_entries=False)
+    return Path(path) if path else None
+
+
+def fingerprint(name: str) -> str:
+    """A quick key for what is cached of a checkpoint on this machine: the state of its files, or its hub revision."""
+    folder = Path(name).expanduser().resolve()
+    if not folder.is_dir():
+        return repr((name, _revision(name)))
+    files = ((path, path.stat()) for path in sorted(folder.rglob("*")) if path.is_file())
+    return repr([(path, status.st_size, status.st_mtime_ns) for path, status in files])
+
+
+@cache
+def _revision(name: str) -> str:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # The hub's cache keeps each revision in a folder named after its commit.
+        return Path(hf_hub_download(name, "config.json")).parent.name
+    except Exception:  # loading the model fails in the same way, and says why
+        return ""
 
 
 def weights_digest(name: str, remedy: str) -> str:
-    """A digest of a checkpoint's weights, which is the same on every machine."""
+    """A digest of a checkpoint's weights, which is the same on every machine. Saved models hold it."""
     from transformers.utils import cached_file
 
     digest = hashlib.sha256()
     with fetching(name, remedy):
-        whole = cached_file(name, "model.safetensors", _raise_exceptions_for_missing_entries=False)
-        parts = [Path(whole)] if whole else Path(cached_file(name, "config.json") or "").parent.glob("*.safetensors")
+        whole = find_file(name, "model.safetensors")
+        parts = [whole] if whole else Path(cached_file(name, "config.json") or "").parent.glob("*.safetensors")
         for part in sorted(parts):
             with part.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
-
-
-def keep_layers(model: nn.Module, total: int, kept: int) -> None:
-    """Drop the layers above the first `kept` from the model's stack of `total`."""
-    for module in model.modules():
-        if isinstance(module, nn.ModuleList) and len(module) == total:
-            del module[max(kept, 1) :]
-            return

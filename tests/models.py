@@ -2,8 +2,8 @@
 
 import pytest
 
-from prosodykit.corpus.align.models import load_speech_model
 from prosodykit.errors import ProsodyError
+from prosodykit.hub import load_speech_model
 
 WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny"
 _LOADERS = {WAV2VEC2: ("AutoModelForCTC", WAV2VEC2), WHISPER: ("AutoModelForSpeechSeq2Seq", "openai/whisper-base")}

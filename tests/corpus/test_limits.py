@@ -15,11 +15,11 @@ from corpora import extract, write, write_audio
 from benchmarks.fuzz_samples import ODS_PAGE, WORDS, XLSX_PAGE, elan, lines, pack_ods, pack_xlsx, xlsx_cell
 from prosodykit.cache import cache_entry
 from prosodykit.corpus import limits
-from prosodykit.corpus.align.models import load_speech_model
 from prosodykit.corpus.formats.tables.sheets import read_sheet
 from prosodykit.corpus.parsing import parse_texts
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.targets.trees import MAX_TREE_SYMBOLS
+from prosodykit.hub import load_speech_model
 from prosodykit.reading.labels import MAX_CLASSES
 
 

@@ -5,16 +5,17 @@ Audio is mono floats at 16 kHz. Times are in seconds, on a 10 ms grid. Results a
 
 import json
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from prosodykit.cache import cache_entry, cached_bytes
 from prosodykit.corpus.align.language import is_english
 from prosodykit.corpus.align.loudness import FRAME_S, HOP, LEFT_OUT_FRAMES, SURE_WORDS, levels_db, runs
-from prosodykit.corpus.align.models import model_key, sphinx_key
 from prosodykit.corpus.align.readings import is_annotation, is_unwritten
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
+from prosodykit.hub import fingerprint
 
 __all__ = ["align_words", "is_english", "opens_with", "transcribe"]
 
@@ -35,7 +36,7 @@ def align_words(
     words do not fit the audio. With `force`, which is for a few seconds at most, their fit is not judged.
     """
     samples = _checked(samples_16k)
-    aligner = model_key(model) if model else sphinx_key()
+    aligner = fingerprint(model) if model else _sphinx_release()
     method = f"{_METHOD_VERSION} forced" if force else _METHOD_VERSION
     entry = cache_entry("alignments", samples.data, json.dumps(list(words)), aligner, method, suffix=".f8")
     stored = (
@@ -63,8 +64,16 @@ def transcribe(samples_16k: np.ndarray, model: str) -> str:
     from prosodykit.corpus.align.whisper import recognise
 
     samples = _checked(samples_16k)
-    entry = cache_entry("transcripts", samples.data, model_key(model), _METHOD_VERSION, suffix=".txt")
+    entry = cache_entry("transcripts", samples.data, fingerprint(model), _METHOD_VERSION, suffix=".txt")
     return cached_bytes(entry, lambda: recognise(samples, model).encode()).decode()
+
+
+@cache
+def _sphinx_release() -> str:
+    """The built-in aligner's release, which fixes its model too."""
+    from importlib.metadata import version
+
+    return f"pocketsphinx {version('pocketsphinx')}"
 
 
 def _checked(samples: np.ndarray) -> np.ndarray:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from prosodykit.corpus.align.loudness import FRAME_S, levels_db, runs
-from prosodykit.corpus.align.models import SAMPLE_RATE, load_speech_model
+from prosodykit.corpus.align.loudness import FRAME_S, SAMPLE_RATE, levels_db, runs
 from prosodykit.corpus.align.readings import SYMBOLS, is_annotation, is_unwritten, plain
 from prosodykit.errors import ProsodyError
+from prosodykit.hub import load_speech_model, quietly
 
 _CHUNK_S = 20
 _CONTEXT_S = 2
@@ -65,7 +65,9 @@ def _spell(word: str, vocabulary: dict[str, int]) -> list[int]:
             forms = (letter.lower(), letter.upper(), plain(letter).lower(), plain(letter).upper())
             known = next((form for form in forms if all(part in vocabulary for part in form)), "")
             spelling += [vocabulary[part] for part in known]
-    return spelling or [_WILDCARD] * any(map(str.isalpha, word))
+    if not spelling and any(map(str.isalpha, word)):
+        return [_WILDCARD]
+    return spelling
 
 
 def _states(spellings: list[list[int]], blank: int, delimiter: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +94,7 @@ def _letter_costs(samples: np.ndarray, processor: Any, network: Any) -> tuple[np
         first = max(0, start - context)
         heard = samples[first : start + chunk + context]
         inputs = processor.feature_extractor(heard, sampling_rate=SAMPLE_RATE, return_tensors="pt")
-        with torch.inference_mode():
+        with torch.inference_mode(), quietly():
             logits = network(**inputs).logits[0].numpy()
         parts.append(logits[(start - first) // stride :][: chunk // stride])
     logits = np.concatenate(parts)
@@ -143,7 +145,8 @@ def _widen(spans_s: np.ndarray, samples: np.ndarray) -> np.ndarray:
     for gap, (left, right) in enumerate(zip(lefts.tolist(), rights.tolist(), strict=True)):
         is_inner = 0 < gap < len(starts)
         silences = runs(quiet[left:right]) + left
-        silences = silences[(silences[:, 1] - silences[:, 0]) * FRAME_S >= _SHORTEST_PAUSE_S * is_inner]
+        if is_inner:
+            silences = silences[(silences[:, 1] - silences[:, 0]) * FRAME_S >= _SHORTEST_PAUSE_S]
         if len(silences):
             end, start = silences[0, 0], silences[-1, 1]
         else:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from prosodykit.corpus.align.models import SAMPLE_RATE
-
+SAMPLE_RATE = 16_000
 FRAME_S = 0.01
 HOP = round(SAMPLE_RATE * FRAME_S)
 # Beside too many words to fit by chance, speech this long with none is a passage that the transcript leaves out.

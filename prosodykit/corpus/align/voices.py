@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import soxr
 
-from prosodykit.corpus.align.models import SAMPLE_RATE
+from prosodykit.corpus.align.loudness import SAMPLE_RATE
 
 _HIGH_VOICE_HZ = 260
 _SLOWINGS = (1.15, 1.3)

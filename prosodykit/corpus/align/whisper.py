@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from prosodykit.corpus.align.loudness import levels_db
-from prosodykit.corpus.align.models import SAMPLE_RATE, load_speech_model
+from prosodykit.corpus.align.loudness import SAMPLE_RATE, levels_db
 from prosodykit.errors import ProsodyError
+from prosodykit.hub import load_speech_model, quietly
 
 # Speech rises and falls by more than this. Whisper invents words for silence and for steady noise.
 _LEAST_RANGE_DB = 8
@@ -28,5 +28,6 @@ def recognise(samples: np.ndarray, model: str) -> str:
         return_tensors="pt",
     )
     task = {"task": "transcribe"} if getattr(network.generation_config, "is_multilingual", False) else {}
-    tokens = network.generate(**inputs, **task, return_timestamps=is_long, num_beams=1)
-    return " ".join(processor.tokenizer.decode(tokens[0], skip_special_tokens=True).split())
+    with quietly():
+        tokens = network.generate(**inputs, **task, return_timestamps=is_long, num_beams=1)
+        return " ".join(processor.tokenizer.decode(tokens[0], skip_special_tokens=True).split())

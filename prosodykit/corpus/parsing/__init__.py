@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, delayed
 
 from prosodykit.cache import cache_entry
 from prosodykit.corpus.align.language import english_evidence
@@ -13,6 +13,7 @@ from prosodykit.corpus.limits import MAX_PARSED_CHARACTERS
 from prosodykit.corpus.parsing.parsers import STANZA, Parser, find_parser, parse_batch
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
+from prosodykit.pools import available_cores
 from prosodykit.progress import SILENT, Progress
 
 DEFAULT_PARSER = "en_core_web_sm"
@@ -114,7 +115,8 @@ def _parse(texts: list[str], parser: Parser, progress: Progress) -> Iterator[dic
     # The parser steps through a batch together, so texts of like length waste the fewest steps.
     texts = sorted(texts, key=len)
     chunks = [texts[start : start + _CHUNK_TEXTS] for start in range(0, len(texts), _CHUNK_TEXTS)]
-    workers = 1 if parser.name == STANZA else max(1, min(cpu_count(), _MOST_WORKERS, size // _CHARACTERS_PER_WORKER))
+    most = 1 if parser.name == STANZA else min(available_cores(), _MOST_WORKERS)
+    workers = max(1, min(most, size // _CHARACTERS_PER_WORKER))
     results = Parallel(workers, return_as="generator")(delayed(parse_batch)(parser, chunk) for chunk in chunks)
     for chunk, trees in zip(chunks, results, strict=True):
         progress.advance(sum(map(len, chunk)))

@@ -12,11 +12,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from prosodykit.corpus.align.models import model_key
 from prosodykit.corpus.align.readings import SYMBOLS
 from prosodykit.corpus.parsing.dependencies import PUNCTUATION, phrase_structure
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError, import_extra
+from prosodykit.hub import fingerprint
 from prosodykit.progress import Progress
 
 STANZA = "stanza"
@@ -57,7 +57,7 @@ def find_parser(name: str, progress: Progress) -> Parser:
         ) from error
     if _installed(name):
         return Parser(name, meta["lang"], source, source)
-    return Parser(str(folder), meta["lang"], source, model_key(str(folder)))
+    return Parser(str(folder), meta["lang"], source, fingerprint(str(folder)))
 
 
 def _installed(name: str) -> Path | None:

@@ -12,7 +12,7 @@ from torch import nn
 from prosodykit.cache import cache_entry
 from prosodykit.encoders.devices import best_device, fast_math
 from prosodykit.encoders.frozen.states import WriteRows, stored_array
-from prosodykit.hub import fingerprint, keep_layers, load_config, load_encoder, load_tokenizer
+from prosodykit.hub import fingerprint, load_config, load_encoder, load_tokenizer
 from prosodykit.progress import SILENT, Progress
 
 DEFAULT_TEXT_MODEL = "distilbert/distilbert-base-uncased"
@@ -67,7 +67,7 @@ def text_states(
     def fill(write: WriteRows) -> None:
         progress.start(f"Encoding text with {name}", len(distinct))
         tokenizer, model = load_tokenizer(name, TEXT_REMEDY), load_encoder(name, TEXT_REMEDY)
-        keep_layers(model, config.num_hidden_layers, layers[-1])
+        _keep_layers(model, config.num_hidden_layers, layers[-1])
         for index, states in _encode(distinct, tokenizer, model.to(best_device()), layers):
             write(offsets[index], states)
             progress.advance()
@@ -103,3 +103,11 @@ def _encode(
                 summed = torch.stack([(members_of.to(each.dtype) @ each).float() for each in hidden], 2)
                 states = nn.functional.layer_norm(summed, summed.shape[-1:]).flatten(2).half().cpu().numpy()
                 yield from ((i, state[: 1 + len(windows[i])]) for i, state in zip(indices, states, strict=True))
+
+
+def _keep_layers(model: nn.Module, total: int, kept: int) -> None:
+    """Drop the layers above the first `kept` from the model's stack of `total`."""
+    for module in model.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == total:
+            del module[max(kept, 1) :]
+            return
