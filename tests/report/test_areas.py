@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prosodykit.report.figures.areas import divide
+from prosodykit.report.estimate.areas import divide
 from prosodykit.results.statistics import ARMS
 
 

@@ -5,11 +5,11 @@ from functools import partial
 from prosodykit import __version__
 from prosodykit.estimation import Part, Result
 from prosodykit.report.estimate import tables as words
+from prosodykit.report.estimate.areas import divide
+from prosodykit.report.estimate.diagram import draw_areas
 from prosodykit.report.estimate.items import most_helped, trend
 from prosodykit.report.estimate.tables import print_estimate as print_estimate
-from prosodykit.report.figures.areas import divide
 from prosodykit.report.figures.charts import draw_bars, draw_trend
-from prosodykit.report.figures.diagram import draw_areas
 from prosodykit.report.layout import Page, Picture, Section, left_out_sentence, settings_section, software
 from prosodykit.report.terminal import Grid
 
