@@ -13,12 +13,11 @@ import textgrid
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.example.folder import clear_folder, new_file
 from prosodykit.example.synthesis import SAMPLE_RATE, make_voices, synthesise
-from prosodykit.example.timing import FRAME_S
 from prosodykit.example.truth import true_information
-from prosodykit.example.utterances import Utterance, draw_utterance
+from prosodykit.example.utterances import FRAME_S, SyntheticUtterance, draw_utterance
 from prosodykit.progress import SILENT, Progress
 
-__all__ = ["Example", "true_information", "write_example"]
+__all__ = ["ExampleCorpus", "true_information", "write_example"]
 
 MAX_UTTERANCES = 100_000
 
@@ -32,7 +31,7 @@ truth.json holds the information that the generator planted, in bits.
 
 
 @dataclass(frozen=True)
-class Example:
+class ExampleCorpus:
     """What `write_example` wrote. `truth` is the content of truth.json."""
 
     folder: Path
@@ -45,7 +44,7 @@ class Example:
 
 def write_example(
     folder: str | PathLike[str], *, seed: int = 0, utterances: int = 1000, voices: int = 10, progress: Progress = SILENT
-) -> Example:
+) -> ExampleCorpus:
     """Write the synthetic corpus into `folder`, which must be new, empty or an earlier example."""
     if seed < 0:
         raise UsageError(f"The seed is {seed}, and it cannot be negative.")
@@ -62,7 +61,7 @@ def write_example(
         ) from error
 
 
-def _write(folder: Path, seed: int, count: int, voice_count: int, progress: Progress) -> Example:
+def _write(folder: Path, seed: int, count: int, voice_count: int, progress: Progress) -> ExampleCorpus:
     voices = make_voices(voice_count)
     speakers = [f"synthetic{index % voice_count + 1:02}" for index in range(count)]
     stems = [f"{speaker}_{index // voice_count + 1:04}" for index, speaker in enumerate(speakers)]
@@ -94,7 +93,9 @@ def _write(folder: Path, seed: int, count: int, voice_count: int, progress: Prog
             _write_textgrid(path, utterance)
         progress.advance()
     duration_s = sum(utterance.frames for utterance in drawn) * FRAME_S
-    return Example(folder, count, voice_count, sum(len(utterance.words) for utterance in drawn), duration_s, truth)
+    return ExampleCorpus(
+        folder, count, voice_count, sum(len(utterance.words) for utterance in drawn), duration_s, truth
+    )
 
 
 def _write_wav(path: Path, samples: np.ndarray) -> None:
@@ -103,7 +104,7 @@ def _write_wav(path: Path, samples: np.ndarray) -> None:
         sound.writeframes(samples.tobytes())
 
 
-def _write_textgrid(path: Path, utterance: Utterance) -> None:
+def _write_textgrid(path: Path, utterance: SyntheticUtterance) -> None:
     grid = textgrid.TextGrid(maxTime=round(utterance.frames * FRAME_S, 2))
     tier = textgrid.IntervalTier("words", maxTime=grid.maxTime)
     for word, start, end in zip(utterance.words, utterance.starts.tolist(), utterance.ends.tolist(), strict=True):

@@ -10,8 +10,7 @@ import numpy as np
 from numba import njit
 
 from prosodykit.corpus.align.lexicon import look_up
-from prosodykit.example.timing import FRAME_S
-from prosodykit.example.utterances import Utterance
+from prosodykit.example.utterances import FRAME_S, SyntheticUtterance
 
 SAMPLE_RATE = 16_000
 
@@ -48,17 +47,17 @@ _STATEMENT_FALL_ST = -2.5
 
 
 @dataclass(frozen=True)
-class Voice:
+class SyntheticVoice:
     f0_hz: float
     formant_scale: float
 
 
-def make_voices(count: int) -> list[Voice]:
+def make_voices(count: int) -> list[SyntheticVoice]:
     """From a low voice with a long vocal tract to a high one with a short tract."""
-    return [Voice(110 * 2**step, 0.97 + 0.2 * step) for step in np.linspace(0, 1, count)]
+    return [SyntheticVoice(110 * 2**step, 0.97 + 0.2 * step) for step in np.linspace(0, 1, count)]
 
 
-def synthesise(utterance: Utterance, voice: Voice, rng: np.random.Generator) -> np.ndarray:
+def synthesise(utterance: SyntheticUtterance, voice: SyntheticVoice, rng: np.random.Generator) -> np.ndarray:
     """16-bit samples. Between words there is only a faint noise floor."""
     height_st, accent_st, gain_db = rng.normal(_MOODS[utterance.mood], _MOOD_SD)
     f0_hz = voice.f0_hz * 2 ** ((height_st + _tune_st(utterance, accent_st)) / 12)
@@ -67,7 +66,7 @@ def synthesise(utterance: Utterance, voice: Voice, rng: np.random.Generator) -> 
     return _render(f0_hz, sounds[:, :4] * voice.formant_scale, sounds[:, 4:] * 0.03 * 10 ** (gain_db / 20), noise)
 
 
-def _tune_st(utterance: Utterance, accent_st: float) -> np.ndarray:
+def _tune_st(utterance: SyntheticUtterance, accent_st: float) -> np.ndarray:
     """A falling line, a peak on each content word, and a rise or fall across the last word."""
     tune = np.linspace(_DECLINATION_ST / 2, -_DECLINATION_ST / 2, utterance.frames)
     for tag, start, end in zip(utterance.structure.tags, utterance.starts, utterance.ends, strict=True):
@@ -77,7 +76,7 @@ def _tune_st(utterance: Utterance, accent_st: float) -> np.ndarray:
     return tune + np.interp(np.arange(utterance.frames), (utterance.starts[-1], utterance.ends[-1]), (0, ending_st))
 
 
-def _sounds(utterance: Utterance) -> np.ndarray:
+def _sounds(utterance: SyntheticUtterance) -> np.ndarray:
     """The phone's entry in `_SOUNDS` at each frame."""
     sounds = np.tile(np.array([500.0, 1500, 2500, 4000, 0, 0]), (utterance.frames, 1))
     for word, start, end in zip(utterance.words, utterance.starts, utterance.ends, strict=True):

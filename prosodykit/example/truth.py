@@ -12,8 +12,7 @@ import numpy as np
 
 from prosodykit.corpus.syllables import count_syllables
 from prosodykit.example.grammar import WORDS, Structure, structures
-from prosodykit.example.timing import DURATIONS, MAX_FRAMES, MAX_SYLLABLES, PAUSES, draw
-from prosodykit.example.utterances import MOODS, QUESTION_CHANCE
+from prosodykit.example.utterances import DURATIONS, MAX_FRAMES, MAX_SYLLABLES, MOODS, PAUSES, QUESTION_CHANCE, draw
 
 # A channel gives the distribution of one value for each word it observes: [words, values].
 Channel = Callable[[Structure], np.ndarray]
