@@ -7,16 +7,17 @@ from typing import Any
 
 import click
 
+import prosodykit.report
 from prosodykit.errors import UsageError
 from prosodykit.files import check_writable, make_folder
+from prosodykit_cli.options import PATH
 
-PATH = click.Path(path_type=Path)
 SOME_SKIPPED = 3  # The exit status of a command that wrote its output without some of its input.
 
 
 def _check_page(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    if path and path.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter(f"{path} should end in .html. For pictures, use --figures.")
+    if path:
+        prosodykit.report.check_page_name(path)
     return path
 
 
@@ -61,8 +62,6 @@ def check_outputs(table: Path, *paths: Path | None, figures: Path | None = None,
 
 
 def save_result(result: Any, json_path: Path | None, report: Path | None, figures: Path | None) -> None:
-    import prosodykit.report
-
     if json_path:
         result.save_json(json_path)
     if report:

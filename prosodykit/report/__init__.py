@@ -1,7 +1,9 @@
 """Results as people read them. The two public names load on first use, so that `extract` never imports matplotlib."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from prosodykit.errors import UsageError
 from prosodykit.lazy import lazy_names
 
 if TYPE_CHECKING:
@@ -9,3 +11,8 @@ if TYPE_CHECKING:
 
 __all__ = ["save_figures", "save_report"]
 __getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "page"))
+
+
+def check_page_name(path: str | Path) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"A report is a web page, so {path} should end in .html. For pictures, use --figures.")

@@ -1,16 +1,26 @@
-"""What a page is made of, whichever result it shows."""
+"""What a result is laid out as. The page shows its whole layout and `--figures` saves the pictures of it; a notebook
+shows the brief one, and the terminal that without its headings and pictures."""
 
-import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.figure import Figure
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-from prosodykit.report.terminal import Grid
+    from prosodykit.results.statistics import Quantity
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "transformers")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of formatted cells. The first `left` columns hold words, and the rest numbers. A short row ends in
+    blanks."""
+
+    headers: list[str]
+    rows: list[list[str]]
+    left: int = 1
 
 
 @dataclass(frozen=True)
@@ -19,22 +29,33 @@ class Picture:
 
     name: str
     caption: str
-    draw: Callable[[], Figure]
+    draw: Callable[[], "Figure"]
+
+
+# A string is a paragraph.
+Block = Picture | Grid | str
 
 
 @dataclass(frozen=True)
 class Section:
-    """A string is a paragraph. A section with no blocks is not shown."""
+    """A section with no blocks is not shown."""
 
     heading: str
-    blocks: Sequence[Picture | Grid | str]
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
-class Page:
+class Layout:
     title: str
     summary: str
     sections: list[Section]
+
+
+def cells(found: "Quantity") -> list[str]:
+    """Value, interval, share, p and Wilcoxon's p."""
+    share = "" if found.share is None else f"{found.share:.1%}"
+    tests = ["" if p is None else "<0.0001" if p < 1e-4 else f"{p:.4f}" for p in (found.p, found.wilcoxon_p)]
+    return [f"{found.value:.3f}", f"{found.low:.3f} to {found.high:.3f}", share, *tests]
 
 
 def settings_section(settings: Mapping[str, Any]) -> Section:
@@ -48,7 +69,14 @@ def settings_section(settings: Mapping[str, Any]) -> Section:
 
 def software() -> str:
     """The interpreter and libraries of this process, as a phrase."""
-    return ", ".join([f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in _LIBRARIES)])
+    from importlib.metadata import version
+    from platform import python_version
+
+    return ", ".join([f"Python {python_version()}", *(f"{name} {version(name)}" for name in _LIBRARIES)])
+
+
+def left_out_lines(left_out: Mapping[str, int]) -> list[str]:
+    return [f"Left out: {count:,} {what}." for what, count in left_out.items()]
 
 
 def left_out_sentence(left_out: Mapping[str, int]) -> str:

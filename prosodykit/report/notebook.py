@@ -5,6 +5,9 @@ from prosodykit.results.style import StyleResult
 
 
 class _Displayed:
+    def __repr__(self) -> str:
+        return super().__repr__().removeprefix("Displayed")
+
     def _repr_html_(self) -> str:
         from prosodykit.report.page import notebook_html
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from prosodykit.errors import UsageError, unknown_choice
-from prosodykit.estimation import Result
+from prosodykit.errors import unknown_choice
 from prosodykit.files import atomic, make_folder
-from prosodykit.report.estimate import estimate_page
+from prosodykit.report import check_page_name
+from prosodykit.report.estimate import estimate_layout
 from prosodykit.report.figures.canvas import FORMATS, figure_bytes, save_figure
-from prosodykit.report.layout import Page, Picture
-from prosodykit.report.style import style_page
-from prosodykit.report.terminal import Grid
-from prosodykit.style import StyleResult
+from prosodykit.report.layout import Grid, Layout, Picture
+from prosodykit.report.style import style_layout
+from prosodykit.results.estimate import Result
+from prosodykit.results.style import StyleResult
 
 # A file's prologue, metadata, style sheet and group names, which inside a page would reach other figures or repeat.
 _FILE_ONLY = re.compile(r'\A.*?(?=<svg)|<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id="[^"]*"', re.DOTALL)
@@ -24,9 +24,8 @@ _FILE_ONLY = re.compile(r'\A.*?(?=<svg)|<metadata>.*?</metadata>|<style.*?</styl
 
 def save_report(result: object, path: str | Path) -> None:
     """Write an estimate or a style result as one page, which needs no other file and no network."""
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"A report is a web page, so {path} should end in .html.")
-    html = _template().render(page=_page(result), whole=True)
+    check_page_name(path)
+    html = _template().render(page=_layout(result), whole=True)
     with atomic(Path(path)) as draft:
         draft.write_text(html, "utf-8")
 
@@ -37,7 +36,7 @@ def save_figures(result: object, folder: str | Path, formats: str | Sequence[str
     for kind in kinds:
         if kind not in FORMATS:
             raise unknown_choice("figure format", kind, FORMATS)
-    pictures = [block for section in _page(result).sections for block in section.blocks if isinstance(block, Picture)]
+    pictures = [block for section in _layout(result).sections for block in section.blocks if isinstance(block, Picture)]
     make_folder(Path(folder))
     paths = []
     for picture in pictures:
@@ -50,14 +49,14 @@ def save_figures(result: object, folder: str | Path, formats: str | Sequence[str
 
 def notebook_html(result: object) -> str:
     """The head of the report, as a fragment whose styles reach nothing outside it."""
-    return _template().render(page=_page(result, brief=True), whole=False)
+    return _template().render(page=_layout(result, brief=True), whole=False)
 
 
-def _page(result: object, brief: bool = False) -> Page:
+def _layout(result: object, brief: bool = False) -> Layout:
     if isinstance(result, Result):
-        return estimate_page(result, brief)
+        return estimate_layout(result, brief)
     if isinstance(result, StyleResult):
-        return style_page(result, brief)
+        return style_layout(result, brief)
     raise TypeError(f"A report needs what estimate, from_losses or analyse_style returns, not {type(result).__name__}.")
 
 

@@ -20,10 +20,10 @@ def describe_pretraining(result: Pretrained) -> str:
         f"Wrote a prosody space to {result.folder}: {size.width} wide, {result.parameters:,} parameters.",
         f"Trained for {counted(size.steps, 'step')} on {_length(result.training_s)} from "
         f"{counted(result.speakers, 'speaker')}{', a random sample of the table' if result.is_sample else ''}.",
-        *(
-            [f"Left out, with no audio or no times: {counted(result.unheard_words, 'word')}."]
-            * bool(result.unheard_words)
-        ),
+    ]
+    if result.unheard_words:
+        lines.append(f"Left out, with no audio or no times: {counted(result.unheard_words, 'word')}.")
+    lines += [
         "",
         f"Bits for a masked frame's token, on {_length(result.held_out_s)} from {_UNITS[result.held_out_by]}:",
         f"  {loss.frequency_bits:5.2f}  from the frequencies of the {size.clusters} tokens",

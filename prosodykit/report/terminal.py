@@ -1,27 +1,30 @@
-"""Tables of formatted cells, which the terminal and the page both show."""
+"""Layouts, tables and lines as text for a terminal."""
 
 import re
-from dataclasses import dataclass
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from prosodykit.report.layout import Grid, Layout, Picture
+
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-@dataclass(frozen=True)
-class Grid:
-    """The first `left` columns hold words, and the rest numbers. A short row ends in blanks."""
-
-    headers: list[str]
-    rows: list[list[str]]
-    left: int = 1
 
 
 def printable(line: str) -> str:
     """With control characters spelled out, so that a label or a file's name cannot steer the terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], line)
+
+
+def print_layout(layout: Layout) -> None:
+    """The summary comes last, where the screen stops scrolling."""
+    blocks: list[Grid | str] = []
+    for section in layout.sections:
+        blocks += [block for block in section.blocks if not isinstance(block, Picture)]
+        # A table ends in a blank line of its own.
+        if blocks and blocks[-1] and isinstance(blocks[-1], str):
+            blocks.append("")
+    print_blocks(*blocks, layout.summary)
 
 
 def print_blocks(*blocks: Grid | str) -> None:

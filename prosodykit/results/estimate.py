@@ -122,7 +122,7 @@ def summarise(
         subject = f"Given {', '.join(given)}, p{subject[1:]}"
     clauses: list[str] = []
     for key, beyond in (
-        ("Y;P|N", " beyond length" + " and position" * per_word),
+        ("Y;P|N", " beyond length and position" if per_word else " beyond length"),
         ("Y;P", ""),
         ("Y;P|T", f" beyond {text_known}"),
     ):

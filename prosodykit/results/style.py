@@ -15,6 +15,10 @@ LENGTH, TFIDF, FUNCTION_WORDS, CONTENT_WORDS = "length", "tfidf", "tfidf_functio
 COUNTING_ARMS = (LENGTH, TFIDF, FUNCTION_WORDS, CONTENT_WORDS)
 # The probe of a `Score` that takes, in each fold, whichever probe did best on development data.
 BEST = "best"
+# The speech space that is made from the table's own columns, and what goes into it unless features are named.
+# Raw duration is left out: it tells more of which word was said than of how.
+PROSODY = "prosody"
+DEFAULT_FEATURES = ("f0", "energy", "timbre", "pause", "duration_per_syllable")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,10 +196,14 @@ class StyleResult:
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     assignments: pa.Table | None = field(default=None, repr=False, compare=False)
 
+    def scores(self, partition: Partition) -> list[Score]:
+        """One for each text arm and probe."""
+        key = (partition.speaker, partition.speech)
+        return [score for score in self.results if (score.speaker, score.speech) == key]
+
     def headlines(self, partition: Partition) -> list[Score]:
         """The score to quote for each text arm."""
-        key = (partition.speaker, partition.speech)
-        return [score for score in self.results if score.headline and (score.speaker, score.speech) == key]
+        return [score for score in self.scores(partition) if score.headline]
 
     def to_dict(self) -> dict[str, Any]:
         lists = ("results", "partitions", "across_speakers", "validation")

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,12 +15,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prosodykit import ProsodyError, __version__
-from prosodykit.estimation import from_losses
+from prosodykit.estimation import Result, from_losses
 from prosodykit.report import save_figures, save_report
-from prosodykit.report.estimate import estimate_page, methods
+from prosodykit.report.estimate import estimate_layout, methods, print_estimate
 from prosodykit.report.estimate.items import most_helped, ranges, trend
 from prosodykit.report.figures.canvas import GREEN, ORANGE, RED, SKY
-from prosodykit.results.statistics import ARMS
+from prosodykit.results.statistics import ARMS, Losses
 
 
 def given_losses(entropy):
@@ -82,6 +83,20 @@ def test_a_notebook_gets_a_fragment(result):
     assert result.summary in fragment.text
 
 
+def test_the_terminal_and_a_notebook_show_the_same_words(result, capsys):
+    print_estimate(result)
+    printed = "".join(capsys.readouterr().out.replace("─", "").split())
+    summary, *rest = BeautifulSoup(result._repr_html_(), "html.parser").select("p, table")
+    assert printed == "".join("".join(block.text for block in [*rest, summary]).split())
+
+
+def test_a_result_that_displays_itself_is_a_plain_value(result):
+    assert isinstance(result, Result) and repr(result).startswith("Result(items=")
+    for copy in (pickle.loads(pickle.dumps(result)), replace(result)):
+        assert copy == result and hasattr(copy, "_repr_html_")
+    assert replace(result, summary="") != result
+
+
 def test_bad_requests_write_nothing(result, tmp_path):
     (tmp_path / "out.parquet").write_text("a table")
     for request, cause in (
@@ -97,7 +112,7 @@ def test_bad_requests_write_nothing(result, tmp_path):
 
 def test_any_two_arms_or_fewer_make_a_page():
     for arms in itertools.combinations_with_replacement(ARMS, 2):
-        page = estimate_page(given_losses(dict.fromkeys(arms, 1.0)))
+        page = estimate_layout(given_losses(dict.fromkeys(arms, 1.0)))
         names = [getattr(block, "name", None) for section in page.sections for block in section.blocks]
         assert ("areas" in names) == (arms[0] == "Y" != arms[1])
 
@@ -120,9 +135,9 @@ def test_a_trend_recovers_planted_gains_with_clustered_intervals(result):
     rng = np.random.default_rng(0)
     words, group = np.repeat([2, 3, 4], 400), np.arange(1200) % 20
     gain = words / 10 + rng.normal(0, 0.2, 20)[group]
-    losses = {"utterance": np.arange(1200), "text": pa.nulls(1200, pa.string()), "words": words, "group": group}
-    losses |= dict.fromkeys(result.entropy, np.full(1200, 2.0)) | {"Y|P": 2 - gain}
-    found = trend(replace(result, losses=pa.table(losses)), "words")
+    arms = dict.fromkeys(result.entropy, np.full(1200, 2 * np.log(2))) | {"Y|P": (2 - gain) * np.log(2)}
+    held_out = Losses(arms, group, np.full(1200, -1))
+    found = trend(replace(result, losses=pa.table({"words": words}), held_out=held_out), "words")
     assert list(found) == ["2\n(400)", "3\n(400)", "4\n(400)"]
     for length, point in zip((2, 3, 4), found.values(), strict=True):
         assert point["Y;P|N"].value == pytest.approx(gain[words == length].mean())
@@ -149,6 +164,12 @@ def test_the_most_helped_utterance_is_the_one_whose_words_gained_most(result):
     assert balance == "Of 3 utterances, 67% gained and 33% lost; the worst lost 3.00 bits."
 
 
-def test_printing_loads_no_plotting_library():
-    code = "import sys, prosodykit.report.progress, prosodykit.display; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_printing_loads_neither_the_analyses_nor_the_pages_libraries(result):
+    code = (
+        "import pickle, sys, prosodykit.report.progress, prosodykit.report.style, prosodykit.report.estimate as shown;"
+        "shown.print_estimate(pickle.load(sys.stdin.buffer));"
+        "heavy = {'matplotlib', 'jinja2', 'polars', 'prosodykit.estimation', 'prosodykit.style'};"
+        "sys.exit(' '.join(heavy & set(sys.modules)) or 0)"
+    )
+    run = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(result), capture_output=True, check=False)
+    assert run.returncode == 0, run.stderr

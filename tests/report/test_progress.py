@@ -1,5 +1,6 @@
+from prosodykit.report.layout import Grid
 from prosodykit.report.progress import LogProgress, terminal_progress
-from prosodykit.report.terminal import Grid, print_blocks
+from prosodykit.report.terminal import print_blocks
 
 
 def test_a_log_hears_of_a_long_step_every_half_minute_and_of_a_quick_one_never():

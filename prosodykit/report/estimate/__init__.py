@@ -1,23 +1,34 @@
-"""An estimate's page: its figures, tables and methods paragraph."""
+"""An estimate's layout: its figures, tables and methods paragraph."""
 
-from functools import partial
+from typing import TYPE_CHECKING
 
 from prosodykit import __version__
-from prosodykit.estimation import Part, Result
-from prosodykit.report.estimate import tables as words
+from prosodykit.report import figures
+from prosodykit.report.estimate import tables
 from prosodykit.report.estimate.areas import divide
-from prosodykit.report.estimate.diagram import draw_areas
 from prosodykit.report.estimate.items import most_helped, trend
-from prosodykit.report.estimate.tables import print_estimate as print_estimate
-from prosodykit.report.figures.charts import draw_bars, draw_trend
-from prosodykit.report.layout import Page, Picture, Section, left_out_sentence, settings_section, software
-from prosodykit.report.terminal import Grid
+from prosodykit.report.layout import (
+    Block,
+    Layout,
+    Picture,
+    Section,
+    left_out_lines,
+    left_out_sentence,
+    settings_section,
+    software,
+)
+from prosodykit.report.terminal import print_layout
+from prosodykit.results.estimate import Part, Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _BOUNDS = (
     "Each entropy is a model's loss, and so an upper bound. A better model or a larger corpus may find more "
     "information, or less beyond the text, where prosody gets the credit for what the text model missed. The "
     "intervals do not cover that. A value can be negative by chance. No detectable information is not the same as none."
 )
+# By column of the items' losses: the figure's name, its axis, and a caution.
 _TRENDS = {
     "words": ("length", "words in the utterance", "Acoustic segments, where a table has them, count as words."),
     "depth": (
@@ -29,36 +40,37 @@ _TRENDS = {
 }
 
 
-def estimate_page(result: Result, brief: bool = False) -> Page:
-    """With `brief`, only what a notebook shows."""
-    tables = [words.quantities_grid(result), words.arms_grid(result)]
+def print_estimate(result: Result) -> None:
+    print_layout(estimate_layout(result, brief=True))
+
+
+def estimate_layout(result: Result, brief: bool = False) -> Layout:
+    """With `brief`, only what the terminal and a notebook show."""
+    whole = [tables.legend(result), tables.quantities_grid(result), tables.arms_grid(result), *tables.findings(result)]
     sections = [
-        Section(
-            "How the uncertainty divides", [*_areas(result), words.legend(result), *tables, *words.findings(result)]
-        ),
+        Section("How the uncertainty divides", [*_areas(result), *whole]),
         Section("Each feature", _features(result) if result.each_feature or not brief else []),
-        Section("The papers' models", [*words.recipe_grids(result)]),
+        Section("The papers' models", tables.recipe_grids(result)),
         Section(f"By {result.settings.get('by')}", _by(result)),
     ]
     if brief:
-        sections.append(Section("Notes", [*words.design(result), *result.notes]))
+        design = filter(None, (result.folds, result.normalisation))
+        sections.append(Section("Notes", [*design, *left_out_lines(result.left_out), *result.notes]))
     else:
+        trends = [picture for column in _TRENDS if (picture := _trend(result, column))]
         sections += [
-            Section(
-                "Length and depth" if result.losses and "depth" in result.losses.column_names else "Length",
-                _trends(result),
-            ),
+            Section(" and ".join(picture.name for picture in trends).capitalize(), trends),
             Section("Cautions", [*result.notes, _BOUNDS]),
             Section("Where prosody helped most", _examples(result)),
             Section("Methods", [methods(result)]),
             settings_section(result.settings),
         ]
-    return Page(f"What prosody tells about {result.target}", result.summary, sections)
+    return Layout(f"What prosody tells about {result.target}", result.summary, sections)
 
 
 def _title(result: Result, key: str) -> str:
-    meaning = f"Prosody beyond {result.beyond}" if key == "Y;P|T" else words.MEANINGS[key].capitalize()
-    return f"{meaning}, {words.information_name(result, key)}"
+    meaning = f"Prosody beyond {result.beyond}" if key == "Y;P|T" else tables.MEANINGS[key].capitalize()
+    return f"{meaning}, {tables.information_name(result, key)}"
 
 
 def _unit(result: Result) -> str:
@@ -70,24 +82,31 @@ def _areas(result: Result) -> list[Picture]:
     if areas is None:
         return []
     caption = (
-        f"The box is {words.entropy_name(result)}, and each region's area is its share. The bars beneath are on the "
+        f"The box is {tables.entropy_name(result)}, and each region's area is its share. The bars beneath are on the "
         "same scale. The table has the intervals; a sliver may be chance."
     )
     if "Y;N" in result.information and "Y;P;T" in result.information and result.information["Y;P;T"].value > 0:
         caption += " Length has a region of its own, but the table's shared figure includes it."
-    return [Picture("areas", caption, partial(draw_areas, result, areas))]
+
+    def draw() -> "Figure":
+        from prosodykit.report.estimate.diagram import draw_areas
+
+        return draw_areas(result, areas)
+
+    return [Picture("areas", caption, draw)]
 
 
 def _bars(result: Result, name: str, caption: str, parts: dict[str, Part]) -> Picture:
     panels = {
-        _title(result, key): [part.information[key] for part in parts.values()] for key in words.headlines(result)
+        _title(result, key): [part.information[key] for part in parts.values()] for key in tables.headlines(result)
     }
-    caption = f"{caption} Lines are 95% intervals{', and each panel has its own scale' * (len(panels) > 1)}.".strip()
-    return Picture(name, caption, partial(draw_bars, list(parts), panels, _unit(result)))
+    scales = ", and each panel has its own scale" if len(panels) > 1 else ""
+    caption = f"{caption} Lines are 95% intervals{scales}.".strip()
+    return Picture(name, caption, lambda: figures.draw_bars(list(parts), panels, _unit(result)))
 
 
-def _features(result: Result) -> list[Picture | Grid]:
-    if not words.headlines(result):
+def _features(result: Result) -> list[Block]:
+    if not tables.headlines(result):
         return []
     if not result.each_feature:
         several = len(result.features) > 1 or result.features == ["all"]
@@ -95,38 +114,39 @@ def _features(result: Result) -> list[Picture | Grid]:
         return [_bars(result, "features", caption, {", ".join(result.features) or "prosody": result})]
     caption = "Each feature alone, and all together, on the same items and folds."
     picture = _bars(result, "features", caption, {**result.each_feature, "all together": result})
-    return [picture, words.parts_grid(result, "Feature alone", result.each_feature)]
+    return [picture, tables.parts_grid(result, "Feature alone", result.each_feature), *tables.overlap(result)]
 
 
-def _by(result: Result) -> list[Picture | Grid]:
+def _by(result: Result) -> list[Block]:
     if not result.by:
         return []
     column = str(result.settings.get("by"))
     caption = f"The test items of each value of {column}, under models that know the value."
-    caption += " The parts have the same utterance lengths." * bool(result.settings.get("match_lengths"))
-    return [_bars(result, "by", caption, result.by), words.parts_grid(result, column, result.by)]
+    if result.settings.get("match_lengths"):
+        caption += " The parts have the same utterance lengths."
+    return [_bars(result, "by", caption, result.by), tables.parts_grid(result, column, result.by)]
 
 
-def _trends(result: Result) -> list[Picture]:
-    pictures = []
-    for column, (name, across, caution) in _TRENDS.items():
-        if found := trend(result, column):
-            panels = {_title(result, key): [each[key] for each in found.values()] for key in words.headlines(result)}
-            caption = f"Information against the {across}, with clustered 95% intervals. {caution}"
-            draw = partial(draw_trend, list(found), panels, f"{across} (test items)", _unit(result))
-            pictures.append(Picture(name, caption, draw))
-    return pictures
+def _trend(result: Result, column: str) -> Picture | None:
+    found = trend(result, column)
+    if not found:
+        return None
+    name, across, caution = _TRENDS[column]
+    panels = {_title(result, key): [each[key] for each in found.values()] for key in tables.headlines(result)}
+    caption = f"Information against the {across}, with clustered 95% intervals. {caution}"
+    axis = f"{across} (test items)"
+    return Picture(name, caption, lambda: figures.draw_trend(list(found), panels, axis, _unit(result)))
 
 
-def _examples(result: Result) -> list[Grid | str]:
+def _examples(result: Result) -> list[Block]:
     if result.losses is None:
         return []
-    summed = ", summed over the utterance's words" * (result.item == "word")
-    blocks: list[Grid | str] = [
+    summed = ", summed over the utterance's words" if result.item == "word" else ""
+    blocks: list[Block] = [
         f"Losses in {result.unit}{summed}. The largest gains are partly luck: they show where to listen, and prove "
         "nothing."
     ]
-    for key in words.headlines(result):
+    for key in tables.headlines(result):
         grid, balance = most_helped(result, key)
         blocks += [f"{_title(result, key)}. {balance}", *([grid] if grid.rows else [])]
     return blocks
@@ -141,10 +161,12 @@ def methods(result: Result) -> str:
         f"With prosodykit {settings.get('version', __version__)}, we estimated the mutual information between "
         f"{prosody} and {result.target}{classes}, in {_unit(result)}, as differences of held-out cross-entropies.",
         settings.get("method"),
-        f"{words.information_name(result, 'Y;P|T')} is the information beyond {result.beyond}."
+        f"{tables.information_name(result, 'Y;P|T')} is the information beyond {result.beyond}."
         if "Y;P|T" in result.information
         else None,
-        "Classes were balanced by keeping as many items of each as the rarest has." * bool(settings.get("balance")),
+        "Classes were balanced by keeping as many items of each as the rarest has."
+        if settings.get("balance")
+        else None,
         left_out_sentence(result.left_out),
         f"Testing: {result.folds[:1].lower()}{result.folds[1:]}" if settings else result.folds,
         result.normalisation,

@@ -56,12 +56,15 @@ def divide(entropy: Mapping[str, float]) -> Areas | None:
         prosody_start = min(text, both - prosody)
     elif has_text and not has_prosody:
         sizes = [("text", "text", text)]
-        sizes += [("prosody beyond text", "prosody", told("Y|P,T", text) - text)] * has_both
+        if has_both:
+            sizes.append(("prosody beyond text", "prosody", told("Y|P,T", text) - text))
     else:
-        sizes = [("length", "length", length)] * ("Y|N" in entropy)
-        sizes += [("prosody" + " beyond length" * len(sizes), "prosody", prosody - length)] * has_prosody
-        beyond = ("text beyond prosody", "text") if has_prosody else ("prosody and text", "shared")
-        sizes += [(*beyond, told("Y|P,T", prosody) - prosody)] * has_both
+        sizes = [("length", "length", length)] if "Y|N" in entropy else []
+        if has_prosody:
+            sizes.append(("prosody beyond length" if sizes else "prosody", "prosody", prosody - length))
+        if has_both:
+            beyond = ("text beyond prosody", "text") if has_prosody else ("prosody and text", "shared")
+            sizes.append((*beyond, told("Y|P,T", prosody) - prosody))
     if audio_arm := next((arm for arm in _AUDIO_ARMS if arm in entropy), None):
         known = sum(size for _, _, size in sizes)
         sizes.append(("added by audio" if sizes else "audio", "audio", told(audio_arm, known) - known))
@@ -98,4 +101,5 @@ def _two_channels(length: float, prosody: float, text: float, both: float) -> li
 def _prosody_with(name: str, kind: str, size: float, length: float) -> list[tuple[str, str, float]]:
     """A stretch of I(Y;P), whose first `length` is told by the number of words and is no credit to prosody."""
     length = min(max(length, 0.0), size)
-    return [("length", "length", length)] * (length > 0) + [(name, kind, size - length)]
+    rest = (name, kind, size - length)
+    return [("length", "length", length), rest] if length > 0 else [rest]

@@ -6,10 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from prosodykit.estimation import Result
 from prosodykit.report.estimate.areas import Areas
 from prosodykit.report.estimate.tables import MEANINGS, entropy_name, information_name
 from prosodykit.report.figures.canvas import GREEN, GREY, INK, ORANGE, PALE, RED, SKY, look, new_figure
+from prosodykit.results.estimate import Result
 
 _COLOURS = {
     "text": SKY,

@@ -1,21 +1,15 @@
 """What an estimate's per-item losses show: information in ranges of a column, and where prosody helped most."""
 
 import numpy as np
-import polars as pl
 
-from prosodykit.estimation import Quantity, Result
 from prosodykit.report.estimate.tables import entropy_name, headlines
-from prosodykit.report.terminal import Grid
-from prosodykit.results.statistics import FORMULAS
+from prosodykit.report.layout import Grid
+from prosodykit.results.estimate import Result
+from prosodykit.results.statistics import FORMULAS, Quantity
 
 _MOST_RANGES = 6
 _LEAST_ITEMS = 30
 _SHOWN = 10
-
-
-def item_frame(result: Result) -> pl.DataFrame:
-    """`result.losses`; empty for a result that keeps none."""
-    return pl.DataFrame() if result.losses is None else pl.DataFrame(result.losses)
 
 
 def ranges(values: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
@@ -36,10 +30,10 @@ def ranges(values: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
 
 def trend(result: Result, column: str) -> dict[str, dict[str, Quantity]]:
     """Each range of `column`, named with its size, and the headline quantities there. Empty if there is one range."""
-    items = item_frame(result)
-    if result.held_out is None or column not in items.columns or not headlines(result):
+    items, losses = result.losses, result.held_out
+    if items is None or losses is None or column not in items.column_names or not headlines(result):
         return {}
-    values, losses = items[column].to_numpy(), result.held_out
+    values = items[column].to_numpy()
     runs = ranges(values, losses.groups)
     found = {}
     for run in runs if len(runs) > 1 else ():
@@ -51,9 +45,11 @@ def trend(result: Result, column: str) -> dict[str, dict[str, Quantity]]:
 
 def most_helped(result: Result, key: str) -> tuple[Grid, str]:
     """The utterances whose loss fell most between the two arms of `key`, and a sentence on how the rest fared."""
+    import polars as pl
+
     without, with_prosody = FORMULAS[key]
     utterances = (
-        item_frame(result)
+        pl.DataFrame(result.losses)
         .group_by("utterance", maintain_order=True)
         .agg(pl.col("text").first().cast(pl.String).fill_null(""), pl.col(without, with_prosody).sum())
         .with_columns(gain=pl.col(without) - pl.col(with_prosody))

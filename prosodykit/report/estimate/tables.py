@@ -1,8 +1,7 @@
-"""An estimate's names, tables and remarks, and printing them. The page and the figures use the same ones."""
+"""An estimate's names for its quantities, its tables, and the figures that no table holds."""
 
-from prosodykit.estimation import Part, Quantity, Result
-from prosodykit.report.terminal import Grid, print_blocks
-from prosodykit.results.estimate import THE_WORDS
+from prosodykit.report.layout import Grid, cells
+from prosodykit.results.estimate import THE_WORDS, Part, Result
 
 MEANINGS = {
     "Y;N": "length alone",
@@ -19,20 +18,13 @@ MEANINGS = {
 }
 
 
-def print_estimate(result: Result) -> None:
-    titled = ((str(result.settings.get("by")), result.by), ("Feature alone", result.each_feature))
-    breakdowns = [parts_grid(result, title, parts) for title, parts in titled if parts]
-    tables = [quantities_grid(result), arms_grid(result), *recipe_grids(result), *breakdowns]
-    print_blocks(legend(result), *tables, *findings(result), *design(result), *result.notes, "", result.summary)
-
-
 def meaning(result: Result, key: str) -> str:
     """A few words on a quantity. The legend says which text model is meant."""
     return MEANINGS[key].replace("the text model", THE_WORDS) if result.beyond == THE_WORDS else MEANINGS[key]
 
 
 def information_name(result: Result, key: str) -> str:
-    """I(S;P|T) for Y;P|T, if the target is a tree."""
+    """I(S;P|T) for Y;P|T, where the target's letter is S."""
     return "-".join(f"I({_lettered(result, part)})" for part in key.split("-"))
 
 
@@ -57,18 +49,11 @@ def legend(result: Result) -> str:
         "P": ", ".join(result.features) or "prosody",
         "T": result.beyond,
         "A": "the audio",
-        "N": "the utterance's length" + " and the word's position" * (result.item == "word"),
+        "N": "the utterance's length and the word's position" if result.item == "word" else "the utterance's length",
     }
     known = "".join(f", {letter} = {meaning}" for letter, meaning in letters.items() if letter in arms)
     given = f", given {', '.join(result.given)}" if result.given else ""
     return f"{_lettered(result, 'Y')} = {result.target}{known}; {result.unit} per {result.item}{given}"
-
-
-def cells(found: Quantity) -> list[str]:
-    """Value, interval, share, p and Wilcoxon's p."""
-    share = "" if found.share is None else f"{found.share:.1%}"
-    tests = ["" if p is None else "<0.0001" if p < 1e-4 else f"{p:.4f}" for p in (found.p, found.wilcoxon_p)]
-    return [f"{found.value:.3f}", f"{found.low:.3f} to {found.high:.3f}", share, *tests]
 
 
 def quantities_grid(result: Result) -> Grid:
@@ -125,13 +110,16 @@ def recipe_grids(result: Result) -> list[Grid]:
     return grids
 
 
+def overlap(result: Result) -> list[str]:
+    if not result.overlap:
+        return []
+    value, interval = cells(result.overlap)[:2]
+    own = information_name(result, "Y;P|N")
+    return [f"Overlap (each feature's own {own}, summed, less the joint one): {value} ({interval})."]
+
+
 def findings(result: Result) -> list[str]:
-    """The figures that no table holds."""
     lines = []
-    if result.overlap:
-        value, interval = cells(result.overlap)[:2]
-        own = information_name(result, "Y;P|N")
-        lines.append(f"Overlap (each feature's own {own}, summed, less the joint one): {value} ({interval}).")
     if result.half_training:
         value, interval = cells(result.half_training)[:2]
         lines.append(
@@ -141,9 +129,3 @@ def findings(result: Result) -> list[str]:
     if result.plug_in_entropy is not None:
         lines.append(f"Plug-in H(Y): {result.plug_in_entropy:.3f} {result.unit}, over {len(result.classes)} classes.")
     return lines
-
-
-def design(result: Result) -> list[str]:
-    """How the items were divided and scaled, and which were left out."""
-    left_out = [f"Left out: {count:,} {what}." for what, count in result.left_out.items()]
-    return [*filter(None, (result.folds, result.normalisation)), *left_out]

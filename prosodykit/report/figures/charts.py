@@ -2,31 +2,20 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prosodykit.estimation import Quantity
 from prosodykit.report.figures.canvas import GREY, INK, ORANGE, look, new_figure
+from prosodykit.results.statistics import Quantity
 
 _LONGEST_NAME = 40
 _ABREAST = 3
 _LABEL_ROOM = 0.07
 
-
-@dataclass(frozen=True)
-class Span:
-    """A value and its interval, where there is no `Quantity`."""
-
-    value: float
-    low: float
-    high: float
-
-
-Panels = Mapping[str, Sequence[Quantity | Span]]
+Panels = Mapping[str, Sequence[Quantity]]
 
 
 def _short(name: str) -> str:
@@ -59,7 +48,7 @@ def draw_bars(names: Sequence[str], panels: Panels, unit: str, one_scale: bool =
         scaled = [each for own in panels.values() for each in own] if one_scale else found
         low, high = min(0, *(each.low for each in scaled)), max(0, *(each.high for each in scaled))
         width, room = high - low or 1, 0.11 * min(len(panels), _ABREAST)
-        axes.set(xlabel=unit, xlim=(low - 0.03 * width * (low < 0), high + room * width))
+        axes.set(xlabel=unit, xlim=(low - 0.03 * width if low < 0 else 0, high + room * width))
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.locator_params(axis="x", nbins=4)
         axes.spines["left"].set_visible(False)

@@ -1,41 +1,34 @@
-"""A style result as tables, and as text for a terminal."""
+"""A style result's tables, and the lines around them."""
 
 from collections.abc import Sequence
 
-from prosodykit.estimation import Quantity
-from prosodykit.report.estimate.tables import cells
-from prosodykit.report.terminal import Grid, print_blocks
-from prosodykit.results.style import BEST, CONTENT_WORDS, FUNCTION_WORDS, LENGTH, TFIDF
-from prosodykit.style import Across, Partition, Score, StyleResult, Validation
-from prosodykit.style.probes import LINEAR
+from prosodykit.report.layout import Grid, cells
+from prosodykit.results.statistics import Quantity
+from prosodykit.results.style import (
+    BEST,
+    CONTENT_WORDS,
+    FUNCTION_WORDS,
+    LENGTH,
+    TFIDF,
+    Across,
+    Partition,
+    Score,
+    StyleResult,
+    Validation,
+)
 
 ARM_NAMES = {LENGTH: "length", TFIDF: "TF-IDF", FUNCTION_WORDS: "function words", CONTENT_WORDS: "content words"}
 
-# With more partitions than this, each gets one row in place of its own tables.
-_IN_FULL = 6
 _RIVALS = {"over_length": "length", "over_function_words": "function words", "over_tfidf": "TF-IDF"}
-
-
-def print_style(result: StyleResult) -> None:
-    blocks: list[Grid | str] = [validation_grid(result.validation)] if result.validation else []
-    if len(result.partitions) > _IN_FULL:
-        blocks += [overview_grid(result), "The JSON and the report have each speaker's other scores."]
-    else:
-        for partition in result.partitions:
-            own = [s for s in result.results if (s.speaker, s.speech) == (partition.speaker, partition.speech)]
-            blocks += [*partition_lines(partition), accuracy_grid(result.headlines(partition)), information_grid(own)]
-            blocks += [probes_grid(own)] if any(score.probe == BEST for score in own) else []
-            blocks += [*gains(result.headlines(partition)), ""]
-    for speech in dict.fromkeys(entry.speech for entry in result.across_speakers):
-        entries = [entry for entry in result.across_speakers if entry.speech == speech]
-        blocks += [f"Across {entries[0].speakers} speakers, in {speech}", across_grid(entries), *gains(entries), ""]
-    left_out = [f"Left out: {count:,} {what}." for what, count in result.left_out.items()]
-    print_blocks(*blocks, *left_out, *result.notes, "", result.summary)
 
 
 def arm_name(text: str) -> str:
     """A model goes by the last part of its name."""
     return ARM_NAMES.get(text) or text.rstrip("/").rpartition("/")[2]
+
+
+def speaker_name(partition: Partition) -> str:
+    return f"{partition.speaker} (degenerate)" if partition.degenerate else partition.speaker
 
 
 def _span(edges: tuple[float, float]) -> str:
@@ -89,7 +82,7 @@ def information_grid(scores: Sequence[Score]) -> Grid:
     rows = [
         [arm_name(s.text), *cells(s.bits)[:3], *map(_figure, (s.silhouette, s.separation, s.chance_separation))]
         for s in scores
-        if s.probe == LINEAR and s.bits
+        if s.bits
     ]
     return Grid(["", "bits", "95% interval", "of entropy", "silhouette", "separation", "by chance"], rows)
 
@@ -140,7 +133,7 @@ def overview_grid(result: StyleResult) -> Grid:
         scores = [score for score in result.headlines(partition) if score.text not in (FUNCTION_WORDS, CONTENT_WORDS)]
         arms = [f"lift: {arm_name(score.text)}" for score in scores]
         rows.append(
-            [partition.speaker + " (degenerate)" * bool(partition.degenerate), arm_name(partition.speech)]
+            [speaker_name(partition), arm_name(partition.speech)]
             + [f"{partition.utterances:,}", str(len(partition.clusters))]
             + [f"{partition.length_eta2:.2f}", f"{partition.stability:.2f}", _figure(scores[0].floor_top3)]
             + [_gain(score.lift)[0] + ("*" if score.lift.low > 0 else " ") for score in scores]
@@ -156,17 +149,6 @@ def validation_grid(entries: Sequence[Validation]) -> Grid:
         rows.append(
             [arm_name(e.speech), f"{e.against} ({e.classes})", e.group, _figure(e.f1), _span(e.f1_interval), *scores]
         )
-        rows.append(
-            [
-                "",
-                "  by chance",
-                "",
-                _figure(e.chance_f1),
-                "",
-                _figure(e.chance_eta2),
-                "",
-                _figure(e.chance_purity),
-                "0.000",
-            ]
-        )
+        f1, eta2, purity = map(_figure, (e.chance_f1, e.chance_eta2, e.chance_purity))
+        rows.append(["", "  by chance", "", f1, "", eta2, "", purity, "0.000"])
     return Grid(["speech", "against", "folds by", "F1", "95% interval", "mean η²", "max η²", "purity", "ARI"], rows, 3)

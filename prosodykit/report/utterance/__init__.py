@@ -20,7 +20,7 @@ from matplotlib.ticker import MaxNLocator
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.reading.words import Words
 from prosodykit.report.figures.canvas import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, figure_bytes, look, new_figure
-from prosodykit.report.utterance.excerpt import Excerpt, Sound, listen, read_excerpt
+from prosodykit.report.utterance.excerpt import Excerpt, ExcerptAudio, listen, read_excerpt
 
 # Time wraps into strips, so that words stay legible however long the utterance is.
 LONGEST_S = 60.0
@@ -190,7 +190,7 @@ def _draw_words(axes: Axes, spans: list[_Span], first_s: float, last_s: float) -
         if not span.label or not left_s <= middle_s < right_s or (span.kind == "pause" and room_pt < _WORD_PT):
             continue
         ems = sum(1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.58 for letter in span.label)
-        size_pt = _WORD_PT - (span.kind == "pause")
+        size_pt = _WORD_PT - 1 if span.kind == "pause" else _WORD_PT
         upright = ems * size_pt <= room_pt or len(span.label) == 1
         label = axes.text(
             (start_s + end_s) / 2,
@@ -205,7 +205,7 @@ def _draw_words(axes: Axes, spans: list[_Span], first_s: float, last_s: float) -
         label.set_in_layout(False)
 
 
-def _draw_waveform(axes: Axes, sound: Sound, first_s: float, last_s: float) -> None:
+def _draw_waveform(axes: Axes, sound: ExcerptAudio, first_s: float, last_s: float) -> None:
     """The lowest and highest sample of each short stretch: all that shows, at a fraction of the file's size."""
 
     def index(time_s: float) -> int:
@@ -220,7 +220,7 @@ def _draw_waveform(axes: Axes, sound: Sound, first_s: float, last_s: float) -> N
     axes.set(ylim=(-peak, peak), yticks=[])
 
 
-def _draw_track(axes: Axes, name: str, words: Words, sound: Sound | None, first_s: float, last_s: float) -> None:
+def _draw_track(axes: Axes, name: str, words: Words, sound: ExcerptAudio | None, first_s: float, last_s: float) -> None:
     """The frames, and over them each word's mean as the table has it. Every strip has one scale."""
     column, colour = _MEANS[name]
     is_f0 = column == "f0_mean_hz"

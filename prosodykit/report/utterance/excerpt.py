@@ -39,7 +39,7 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
-class Sound:
+class ExcerptAudio:
     """Samples from `start_s` on, and their frames."""
 
     start_s: float
@@ -105,7 +105,7 @@ def _match(wanted: str, names: list[str], table_name: str) -> str:
     raise UsageError(f"{table_name} has no utterance '{wanted}'. {hint}")
 
 
-def listen(excerpt: Excerpt, start_s: float, end_s: float) -> Sound | None:
+def listen(excerpt: Excerpt, start_s: float, end_s: float) -> ExcerptAudio | None:
     """The sound of a stretch, on the channel and with the F0 tracker that made the table. None without audio."""
     path, channel = (excerpt.words.column(name)[0].as_py() for name in ("audio_path", "channel"))
     if path is None:
@@ -128,4 +128,4 @@ def listen(excerpt: Excerpt, start_s: float, end_s: float) -> Sound | None:
         warnings.warn(f"{error} Only the table's values are drawn.", MissingAudioWarning, stacklevel=2)
         return None
     frames = analyse([samples], rate, pitch=excerpt.tracker)
-    return Sound(first_s, samples, rate, first_s + frames.times_s, frames.f0_hz, frames.intensity_db)
+    return ExcerptAudio(first_s, samples, rate, first_s + frames.times_s, frames.f0_hz, frames.intensity_db)
