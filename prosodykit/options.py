@@ -33,7 +33,7 @@ class Option:
 
 def option(help: str, default: Any = MISSING, **how: Any) -> Any:
     """A field that is an `Option`. With no `default` it is required; a number or a bool as default is also its kind."""
-    kind = {"kind": type(default)} if isinstance(default, int | float) else {}
+    kind: dict[str, Any] = {"kind": type(default)} if isinstance(default, int | float) else {}
     return field(default=default, metadata={Option: Option(help, **kind | how)})
 
 
