@@ -11,7 +11,7 @@ from prosodykit.estimation.breakdown import break_down, part_losses
 from prosodykit.estimation.design.folds import unseen
 from prosodykit.estimation.design.groups import agreement, script_codes
 from prosodykit.estimation.evidence.arms import Scores
-from prosodykit.estimation.learners.staged_blend import FROZEN, TUNED
+from prosodykit.estimation.learners.blend import FROZEN, TUNED
 from prosodykit.estimation.models import Fits
 from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.study import Study

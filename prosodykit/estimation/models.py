@@ -10,7 +10,7 @@ from prosodykit.estimation.design.folds import halved, unseen
 from prosodykit.estimation.evidence.arms import PAIRS, Evidence, Scores
 from prosodykit.estimation.evidence.covariates import Given
 from prosodykit.estimation.learners.base import cross_fit
-from prosodykit.estimation.learners.staged_blend import TUNED, LabelLearner
+from prosodykit.estimation.learners.blend import TUNED, LabelLearner
 from prosodykit.estimation.learners.tree_decoder import TreeLearner
 from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.recipes.settings import Recipes

@@ -14,8 +14,8 @@ from prosodykit.errors import ProsodyError
 from prosodykit.estimation.evidence.arms import Evidence
 from prosodykit.estimation.evidence.channels import gather, measured, of_one_kind, with_sound
 from prosodykit.estimation.evidence.covariates import CLASSES
-from prosodykit.estimation.learners.blend_recipe import TUNED_FOLDERS
-from prosodykit.estimation.learners.staged_blend import apply_blend
+from prosodykit.estimation.learners.blend import apply_blend
+from prosodykit.estimation.learners.blend_stages import TUNED_FOLDERS
 from prosodykit.estimation.learners.tree_decoder import apply_decoder
 from prosodykit.estimation.saved_model import SavedModel
 from prosodykit.estimation.targets.trees import table_trees

@@ -8,7 +8,7 @@ from prosodykit.estimation.design.folds import SCRIPTED_WORDS
 from prosodykit.estimation.design.groups import script_codes
 from prosodykit.estimation.evidence.channels import PRETRAINED
 from prosodykit.estimation.evidence.covariates import crossed
-from prosodykit.estimation.learners.staged_blend import MIN_NETWORK_ITEMS
+from prosodykit.estimation.learners.blend import MIN_NETWORK_ITEMS
 from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.study import Study
 from prosodykit.reading.learned import Learned

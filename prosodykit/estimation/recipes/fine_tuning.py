@@ -16,11 +16,11 @@ from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.speech import SPEECH_REMEDY
 from prosodykit.errors import UsageError, import_extra
 from prosodykit.estimation.learners.base import fold_seeds
-from prosodykit.estimation.learners.blend_recipe import TUNED_FOLDERS, tuned
+from prosodykit.estimation.learners.blend import Fitted, LabelLearner
+from prosodykit.estimation.learners.blend_stages import TUNED_FOLDERS, tuned
 from prosodykit.estimation.learners.linear import Opinion
 from prosodykit.estimation.learners.logistic import log_prior
 from prosodykit.estimation.learners.network import Decisions, with_weights
-from prosodykit.estimation.learners.staged_blend import Fitted, LabelLearner
 from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.recipes.settings import Recipes, Settings
 from prosodykit.estimation.recipes.sweeps import Plan, checkpoint_origin, describe, make_job, run_plans

@@ -20,7 +20,7 @@ from prosodykit.estimation.design.folds import Design, Fold
 from prosodykit.estimation.design.groups import agreement
 from prosodykit.estimation.design.ties import tie
 from prosodykit.estimation.evidence.arms import PAIRS, Batcher, Evidence, Scores
-from prosodykit.estimation.learners.blend_recipe import GIVEN, SOUNDLESS, Source, members, network, route, tuned
+from prosodykit.estimation.learners.blend_stages import GIVEN, SOUNDLESS, Source, members, network, route, tuned
 from prosodykit.estimation.learners.blend_weights import Panel, improve
 from prosodykit.estimation.learners.linear import Opinion, Trial, shifts
 from prosodykit.estimation.learners.logistic import log_prior
