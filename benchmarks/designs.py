@@ -18,8 +18,8 @@ import polars as pl
 
 import prosodykit
 from benchmarks.planted import mixed
-from prosodykit.estimation import Part
 from prosodykit.reading.spelling import bare
+from prosodykit.results.estimate import Part
 
 PROSODIC = "f0,energy,duration,pause"
 LABELLER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

@@ -1,14 +1,16 @@
-"""A model's folder: its format version, and writing it whole, in place of nothing but an earlier model."""
+"""A model's folder: its manifest and format version, and writing it whole, in place of nothing but an earlier model."""
 
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 from prosodykit.errors import ProsodyError
-from prosodykit.files import check_writable, hidden_beside, keep_permissions, make_folder, unwritable
+from prosodykit.files import atomic, check_writable, hidden_beside, keep_permissions, make_folder, unwritable
 
 MODEL_FORMAT_VERSION = 2
 
@@ -16,12 +18,32 @@ MODEL_FORMAT_VERSION = 2
 _CONTENTS = "prosodykit_files.json"
 
 
-def check_model_version(version: int) -> None:
-    if version > MODEL_FORMAT_VERSION:
+def check_model_version(version: int, newest: int = MODEL_FORMAT_VERSION) -> None:
+    if version > newest:
         raise ProsodyError(
-            f"The model has format version {version}, and this prosodykit reads up to {MODEL_FORMAT_VERSION}. "
-            "Upgrade prosodykit."
+            f"The model has format version {version}, and this prosodykit reads up to {newest}. Upgrade prosodykit."
         )
+
+
+def write_manifest(path: Path, content: Mapping[str, Any], version: int = MODEL_FORMAT_VERSION) -> None:
+    with atomic(path) as draft:
+        draft.write_text(json.dumps({"format_version": version, **content}, indent=2, ensure_ascii=False), "utf-8")
+
+
+@contextmanager
+def opened_manifest(
+    path: Path, remedy: str, newest: int = MODEL_FORMAT_VERSION
+) -> Iterator[tuple[dict[str, Any], int]]:
+    """Yield what `write_manifest` wrote, and its version. Whatever the block finds missing or damaged gets `remedy`."""
+    try:
+        content = json.loads(path.read_bytes())
+        check_model_version(version := content.pop("format_version"), newest)
+        yield content, version
+    except ProsodyError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, BadZipFile, RuntimeError) as error:
+        cause = f"{path.name} lacks {error}" if isinstance(error, KeyError) else error
+        raise ProsodyError(f"{path.parent} does not load as a model: {cause}. {remedy}") from error
 
 
 def _files(folder: Path) -> Iterator[str]:

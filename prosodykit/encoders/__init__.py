@@ -1,4 +1,4 @@
-"""Torch modules that encode prosody, text and audio. Training is in `prosodykit.estimation`.
+"""Torch modules that encode prosody, text and audio. Fitting them to a target is in `prosodykit.estimation`.
 
 The names load on first use: transformers takes seconds to import each family of models.
 """

@@ -1,13 +1,17 @@
 """What the library's models share: a format version, and a processor that is saved and loaded with them."""
 
+import shutil
+from pathlib import Path
 from typing import Any, Self
 
+from safetensors import SafetensorError
 from torch import nn
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers.utils import cached_file
 
 from prosodykit.encoders.processor import PROCESSOR_FILE, ProsodyProcessor
 from prosodykit.errors import ProsodyError
+from prosodykit.hub import fetching, quietly
 from prosodykit.model_folders import MODEL_FORMAT_VERSION, check_model_version
 
 _HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
@@ -43,6 +47,27 @@ class ProsodyModel(PreTrainedModel):
         super().save_pretrained(save_directory, *args, **kwargs)
         if self.processor is not None:
             self.processor.save_pretrained(save_directory)
+
+    def save_whole(self, folder: Path) -> None:
+        """Quietly, with the usual permissions, and with an OSError for a full disk."""
+        try:
+            with quietly():
+                self.save_pretrained(folder)
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
+        # safetensors writes files that only their owner can read.
+        for weights in folder.glob("*.safetensors"):
+            shutil.copymode(folder / "config.json", weights)
+
+    @classmethod
+    def load_whole(cls, folder: Path, remedy: str) -> Self:
+        """transformers fills absent weights with random ones, which would give plausible outputs. Here that fails."""
+        with fetching(str(folder), remedy):
+            loaded: Any = cls.from_pretrained(folder, output_loading_info=True)
+        model, report = loaded
+        if odd := [*report["missing_keys"], *report["unexpected_keys"]]:
+            raise ProsodyError(f"{folder} lacks, or has no use for, the weight '{min(odd)}'. {remedy}")
+        return model
 
     @classmethod
     def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]

@@ -1,6 +1,6 @@
 """Prosodic values to the integer bins that `ProsodyEncoder` reads. NaN is a missing value, with a bin of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -21,6 +21,11 @@ class Bins:
 
     origins: tuple[float, ...]
     steps: tuple[float, ...]
+
+    @classmethod
+    def of(cls, origins: Iterable[float], steps: Iterable[float]) -> "Bins":
+        """From stored numbers."""
+        return cls(tuple(map(float, origins)), tuple(map(float, steps)))
 
     @classmethod
     def fit(cls, values: np.ndarray, in_seconds: Sequence[bool]) -> "Bins":
@@ -56,4 +61,4 @@ def binned(
     if speakers is not None:
         values = standardise(prosody.compressed(), speakers, training, learned, classes=classes)
         in_seconds = np.zeros_like(in_seconds)
-    return Bins(*map(tuple, learned("bins", lambda: astuple(Bins.fit(values[training], in_seconds.tolist())))))(values)
+    return Bins.of(*learned("bins", lambda: astuple(Bins.fit(values[training], in_seconds.tolist()))))(values)

@@ -66,7 +66,7 @@ class ProsodyClassifier(ProsodyModel):
                 widths.append(part.hidden_size)
                 if channel not in loaded:
                     self.encoders[channel] = encoder_of(AutoModel.from_config(part, trust_remote_code=False))
-        widths = [width * (1 + config.per_word) for width in widths]
+        widths = [2 * width for width in widths] if config.per_word else widths
         if size := config.head_size:
             # Each channel is brought to one size, so that a wide encoder does not drown prosody.
             self.inputs = nn.ModuleList(nn.Sequential(nn.Linear(width, size), nn.LayerNorm(size)) for width in widths)

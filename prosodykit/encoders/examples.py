@@ -10,10 +10,9 @@ from torch import Tensor
 from transformers import BatchFeature
 
 from prosodykit.encoders.bins import MISSING_BIN
+from prosodykit.encoders.layers import IGNORED
 from prosodykit.encoders.speech import FRAME_S, speech_inputs
 from prosodykit.reading.clips import Clip
-
-IGNORED = -100
 
 _PADDING = {"bins": MISSING_BIN, "word_ids": -1, "labels": IGNORED}
 
@@ -54,6 +53,11 @@ class Examples:
 
     def having(self, **columns: list[np.ndarray]) -> "Examples":
         return replace(self, columns=self.columns | columns)
+
+    def with_classes(self, classes: np.ndarray, per_word: bool) -> "Examples":
+        """Labelled, from each word's class or -1."""
+        of_utterances = np.split(np.where(classes < 0, IGNORED, classes), self.lengths.cumsum()[:-1])
+        return self.having(labels=of_utterances if per_word else [each.max() for each in of_utterances])
 
 
 def pad(examples: Sequence[dict[str, Any]]) -> BatchFeature:

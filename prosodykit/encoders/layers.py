@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 CAP = 32  # Counts (position, depth, words left) are embedded up to here.
 DROPOUT_MASKS = 16
+IGNORED = -100  # A label that no loss counts.
 FORBIDDEN = -1e4  # A logit that gets no probability, and unlike minus infinity can be scaled and subtracted.
 
 
@@ -67,6 +68,6 @@ def pick(states: Tensor, rows: Tensor) -> Tensor:
 
 
 def mean_loss(logits: Tensor, labels: Tensor) -> Any:
-    """Cross-entropy over the labels that are not -100; 0 if there are none."""
+    """Cross-entropy over the labels that are not IGNORED; 0 if there are none."""
     total = nn.functional.cross_entropy(logits.flatten(0, -2), labels.flatten(), reduction="sum")
     return total / (labels >= 0).sum().clamp(min=1)

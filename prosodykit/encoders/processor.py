@@ -1,6 +1,5 @@
 """From a word table to the padded batches that the models read."""
 
-import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -12,28 +11,26 @@ from torch import Tensor
 from transformers import BatchFeature
 from transformers.utils import cached_file
 
-from prosodykit.corpus.trees import Tree, match_tree
 from prosodykit.encoders.bins import Bins, binned
 from prosodykit.encoders.examples import IGNORED, Examples, pad
 from prosodykit.encoders.frozen.text import TEXT_REMEDY
 from prosodykit.encoders.speech import load_extractor
-from prosodykit.encoders.tree_symbols import PARENTHESES, PARENTHESIS_NAMES, TREE_TARGETS, symbol_sequences, tree_text
+from prosodykit.encoders.tree_symbols import TREE_TARGETS, symbol_names, symbol_sequences, tree_text
 from prosodykit.errors import ProsodyError, unknown_choice
-from prosodykit.files import atomic
 from prosodykit.hub import fetching, load_tokenizer
-from prosodykit.model_folders import MODEL_FORMAT_VERSION, check_model_version
+from prosodykit.model_folders import opened_manifest, write_manifest
 from prosodykit.reading import format_1
-from prosodykit.reading.classes import CLASS_TARGETS, class_codes, known_classes
+from prosodykit.reading.classes import CLASS_TARGETS, class_codes, known_classes, unscored
 from prosodykit.reading.clips import CLIP_COLUMNS, clips_of, lacks_audio, outlasts_audio
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.normalisation import NORMALISATIONS
-from prosodykit.reading.prosody import choose_columns, feature_columns, read_prosody, resolve_features
-from prosodykit.reading.ragged import is_last
+from prosodykit.reading.prosody import Prosody, choose_columns, feature_columns, read_prosody, resolve_features
 from prosodykit.reading.spelling import sentences
-from prosodykit.reading.trees import tree_steps
+from prosodykit.reading.trees import matched_steps
 from prosodykit.reading.words import TableSource, Words, speaker_codes
 
 PROCESSOR_FILE = "prosody_processor.json"
+_REMEDY = "Give the folder that `save_pretrained` wrote."
 
 
 @dataclass
@@ -89,7 +86,7 @@ class ProsodyProcessor:
 
     @property
     def bins(self) -> Bins:
-        return Bins(*map(tuple, self.learned["bins"].tolist()))
+        return Bins.of(*self.learned["bins"])
 
     @property
     def num_channels(self) -> int:
@@ -105,21 +102,23 @@ class ProsodyProcessor:
     def examples(self, table: Any) -> Examples:
         """A data set with one example an utterance, in the table's order. It has `labels` if the table has the target;
         an utterance or word that lacks one gets -100, which no loss counts."""
-        source = TableSource.open(table)
-        wanted = "tree" if self.target in TREE_TARGETS else self.target or ""
+        source, is_tree = TableSource.open(table), self.target in TREE_TARGETS
+        wanted = "tree" if is_tree else self.target or ""
         stored = [column for columns in self.columns.values() for column in columns]
         words = source.read([*(stored or feature_columns(self.features)), wanted, *CLIP_COLUMNS])
         examples = self.unbinned(words)
         if self.features:
-            speakers = np.repeat(speaker_codes(words), words.lengths) if self.normalise == "speaker" else None
             self.columns = self.columns or choose_columns(words, self.features)
             prosody = read_prosody(words, self.columns, self.learned)
-            bins = binned(prosody, speakers, np.ones(len(prosody.values), dtype=bool), self.learned)
-            examples = examples.having(bins=np.split(bins, words.offsets[1:-1]))
+            examples = examples.having(bins=self.binned(words, prosody, np.ones(len(prosody.values), dtype=bool)))
         if wanted in (*source.schema.names, "question"):
-            labels = self._trees(words) if self.target in TREE_TARGETS else self._classes(words, wanted)
-            examples = examples.having(labels=labels) if labels else examples
+            examples = self._with_trees(examples, words) if is_tree else self._with_classes(examples, words, wanted)
         return examples.take(source.order(words))
+
+    def binned(self, words: Words, prosody: Prosody, training: np.ndarray) -> list[np.ndarray]:
+        """Each utterance's bins. Unless they are learned already, they are fitted on the `training` rows."""
+        speakers = np.repeat(speaker_codes(words), words.lengths) if self.normalise == "speaker" else None
+        return np.split(binned(prosody, speakers, training, self.learned), words.offsets[1:-1])
 
     def unbinned(self, words: Words) -> Examples:
         """The examples with their text and audio, but no prosody or labels."""
@@ -142,12 +141,11 @@ class ProsodyProcessor:
         clips = None if self.extractor is None else clips_of(words, per_word=True)
         return Examples(names, [spoken or [] for spoken in words.spoken], columns, clips, self.extractor)
 
-    def _classes(self, words: Words, target: str) -> list[np.ndarray]:
+    def _with_classes(self, examples: Examples, words: Words, target: str) -> Examples:
         codes, names, per_word = class_codes(words, target, [])
-        if target == "punctuation":
-            codes = np.where(is_last(words.offsets), -1, codes)  # Sentences were split at these marks.
+        codes = np.where(unscored(words, target), -1, codes)
         if (codes < 0).all():
-            return []
+            return examples
         if not self.names:
             self.names, self.per_word = [names[code] for code in np.unique(codes[codes >= 0])], per_word
         if not self.per_word and (varies := _varies(codes, words.offsets)).any():
@@ -161,26 +159,16 @@ class ProsodyProcessor:
                 f"'{target}' has the value '{unknown[0]}', and the model knows only {', '.join(self.names)}. "
                 "Leave out those rows, or the column."
             )
-        codes = np.where(codes < 0, IGNORED, codes)
-        return np.split(codes, words.offsets[1:-1]) if self.per_word else list(_highest(codes, words.offsets))
+        return examples.with_classes(codes, self.per_word)
 
-    def _trees(self, words: Words) -> list[np.ndarray]:
-        trees: dict[int, Tree] = {}
-        mismatches = []
-        for index, text in enumerate(words.first("tree").to_pylist()):
-            try:
-                trees |= {index: match_tree(text, words.spoken[index] or [])} if text else {}
-            except ProsodyError as error:
-                mismatches.append(f"{words.first('utterance')[index]}: {error}")
+    def _with_trees(self, examples: Examples, words: Words) -> Examples:
+        steps, mismatches = matched_steps(words.first("tree").to_pylist(), words, str(self.target))
         if mismatches:
             warnings.warn(f"{len(mismatches):,} trees get no label, such as {mismatches[0]}.", stacklevel=3)
-        if not trees:
-            return []
-        steps, with_words = tree_steps(trees.values(), labelled=self.target == "syntax"), self.target != PARENTHESES
-        self.names = self.names or (steps.common_names(np.arange(len(trees))) if with_words else PARENTHESIS_NAMES)
-        sequences = symbol_sequences(steps.renumber(self.names)[0] if with_words else steps, with_words=with_words)
-        found = dict(zip(trees, sequences, strict=True))
-        return [found.get(index, np.array([IGNORED])) for index in range(len(words))]
+        if not steps.present.any():
+            return examples
+        self.names = self.names or symbol_names(steps, str(self.target), np.arange(len(words)))
+        return examples.having(labels=symbol_sequences(steps, self.names)[0])
 
     def decode(self, symbols: Tensor, words: Sequence[Sequence[str]] | None = None) -> list[str]:
         """Labels, or what `ProsodyT5.generate` returned, as bracketed trees; with `words` for leaves, if given."""
@@ -190,10 +178,8 @@ class ProsodyProcessor:
     def save_pretrained(self, folder: str | Path) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
         settings = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
-        settings["format_version"] = MODEL_FORMAT_VERSION
         settings["learned"] = {name: array.tolist() for name, array in self.learned.contents().items()}
-        with atomic(Path(folder) / PROCESSOR_FILE) as draft:
-            draft.write_text(json.dumps(settings, ensure_ascii=False), "utf-8")
+        write_manifest(Path(folder) / PROCESSOR_FILE, settings)
         for part in (self.tokenizer, self.extractor):
             if part is not None:
                 part.save_pretrained(folder)
@@ -201,15 +187,15 @@ class ProsodyProcessor:
     @classmethod
     def from_pretrained(cls, name: str | Path, **hub: Any) -> "ProsodyProcessor":
         """Load from a model's folder, or from the hub with options such as `revision`."""
-        with fetching(str(name), "Give the folder that `save_pretrained` wrote."):
-            settings = json.loads(Path(cached_file(name, PROCESSOR_FILE, **hub) or "").read_text("utf-8"))
-        check_model_version(version := settings.pop("format_version", 1))
-        learned = Learned({key: np.array(value) for key, value in settings.pop("learned").items()}, read_only=True)
-        if version == 1:
-            settings["columns"], learned = format_1.columns(settings["features"]), format_1.store(learned)
-        tokenizer = load_tokenizer(str(name), TEXT_REMEDY, **hub) if settings["text_model"] else None
-        extractor = load_extractor(str(name), **hub) if settings["audio_model"] else None
-        return cls(**settings, learned=learned, tokenizer=tokenizer, extractor=extractor)
+        with fetching(str(name), _REMEDY):
+            path = Path(cached_file(name, PROCESSOR_FILE, **hub) or "")
+        with opened_manifest(path, _REMEDY) as (settings, version):
+            learned = Learned({key: np.array(value) for key, value in settings.pop("learned").items()}, read_only=True)
+            if version == 1:
+                settings["columns"], learned = format_1.columns(settings["features"]), format_1.store(learned)
+            tokenizer = load_tokenizer(str(name), TEXT_REMEDY, **hub) if settings["text_model"] else None
+            extractor = load_extractor(str(name), **hub) if settings["audio_model"] else None
+            return cls(**settings, learned=learned, tokenizer=tokenizer, extractor=extractor)
 
 
 def _highest(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:

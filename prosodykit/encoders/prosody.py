@@ -56,7 +56,7 @@ class ProsodyEncoderConfig(ProsodyConfig):
     @property
     def keys_to_ignore_at_inference(self) -> list[str]:
         """`Trainer.predict` gathers the logits alone, where there are any."""
-        return ["last_hidden_state"] * bool(self.vocab_size)
+        return ["last_hidden_state"] if self.vocab_size else []
 
 
 @dataclass
@@ -123,7 +123,7 @@ class ProsodyEncoder(ProsodyModel):
         """A new encoder for the processor's channels, and for its classes if its target labels words."""
         if not processor.features:
             raise UsageError("The processor reads no prosody. Fit it with a feature.")
-        classes = len(processor.names) * processor.per_word
+        classes = len(processor.names) if processor.per_word else 0
         sizes: dict[str, Any] = {"num_channels": processor.num_channels, "vocab_size": classes}
         model = cls(ProsodyEncoderConfig(**sizes | settings))
         model.processor = processor

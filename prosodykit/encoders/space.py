@@ -11,11 +11,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import save
 from scipy.ndimage import gaussian_filter1d
 
 from prosodykit import __version__
@@ -26,7 +24,7 @@ from prosodykit.encoders.frozen.states import WriteRows, stored_array
 from prosodykit.encoders.prosody import ProsodyEncoder
 from prosodykit.errors import ProsodyError
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ, PEAK_POWER, PEAK_WIDTH, SNR
-from prosodykit.hub import fetching
+from prosodykit.model_folders import opened_manifest, write_manifest
 from prosodykit.progress import SILENT, Progress
 from prosodykit.reading.clips import SAMPLE_RATE, Clip, clips_digest
 
@@ -78,41 +76,15 @@ class ProsodySpace:
     def load(cls, folder: str | Path) -> "ProsodySpace":
         if not is_prosody_space(folder):
             raise ProsodyError(f"{folder} is not a pretrained prosody space: it has no valid {SPACE_FILE}. {_REMEDY}")
-        stored = json.loads(Path(folder, SPACE_FILE).read_bytes())
-        try:
-            if stored["format_version"] > FORMAT_VERSION:
-                raise ValueError(
-                    f"it has format version {stored['format_version']}, and this prosodykit reads up to "
-                    f"{FORMAT_VERSION}, so upgrade prosodykit"
-                )
-            bins = Bins(tuple(stored["bins"]["origins"]), tuple(stored["bins"]["steps"]))
-            with fetching(str(folder), _REMEDY):
-                loaded: Any = ProsodyEncoder.from_pretrained(folder, output_loading_info=True)
-            encoder, report = loaded
-            # transformers fills absent weights with random ones, which would give plausible states.
-            if report["missing_keys"] or report["unexpected_keys"]:
-                raise ValueError("its weights are not those that config.json describes")
+        with opened_manifest(Path(folder, SPACE_FILE), _REMEDY, FORMAT_VERSION) as (stored, _):
+            bins, encoder = Bins.of(**stored["bins"]), ProsodyEncoder.load_whole(Path(folder), _REMEDY)
             return cls(encoder, bins, float(stored["step_s"]), float(stored["smoothing_s"]))
-        except ProsodyError:
-            raise
-        except (KeyError, OSError, TypeError, ValueError, RuntimeError) as error:
-            cause = f"{SPACE_FILE} lacks {error}" if isinstance(error, KeyError) else error
-            raise ProsodyError(f"The prosody space {folder} does not load: {cause}. {_REMEDY}") from error
 
     def save(self, folder: str | Path) -> None:
         """Write the encoder as transformers does, and the rest as JSON."""
-        folder = Path(folder)
-        self.encoder.config.save_pretrained(folder)
-        # Written as bytes, so that the file gets the usual permissions and a full disk is an OSError.
-        (folder / WEIGHTS_FILE).write_bytes(save(self.encoder.state_dict(), {"format": "pt"}))
-        stored = {
-            "format": _FORMAT,
-            "format_version": FORMAT_VERSION,
-            "step_s": self.step_s,
-            "smoothing_s": self.smoothing_s,
-            "bins": asdict(self.bins),
-        }
-        (folder / SPACE_FILE).write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")
+        self.encoder.save_whole(Path(folder))
+        stored = {"format": _FORMAT, "step_s": self.step_s, "smoothing_s": self.smoothing_s, "bins": asdict(self.bins)}
+        write_manifest(Path(folder, SPACE_FILE), stored, FORMAT_VERSION)
 
     def frame_states(self, clip: Clip) -> tuple[np.ndarray, np.ndarray]:
         """The encoder's states around the clip's spans, as [steps, width], and the time of each."""

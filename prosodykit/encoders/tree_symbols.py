@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from prosodykit.corpus.trees import Tree
+from prosodykit.encoders.layers import IGNORED
 from prosodykit.reading.trees import (
     CLOSE_SYMBOL,
     DEPTH,
@@ -25,16 +26,25 @@ TREE_TARGETS = ("syntax", "brackets", PARENTHESES)
 PARENTHESIS_NAMES = list(FIXED_NAMES[:RARE_TAG])
 
 
-def symbol_sequences(steps: TreeSteps, *, with_words: bool = True) -> list[np.ndarray]:
-    """Each tree's symbols. Without words they are Min et al.'s bare parentheses, named by `PARENTHESIS_NAMES`."""
+def symbol_names(steps: TreeSteps, target: str, training: np.ndarray) -> list[str]:
+    return PARENTHESIS_NAMES if target == PARENTHESES else steps.common_names(training)
+
+
+def symbol_sequences(steps: TreeSteps, names: list[str]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each tree's symbols among `names`, and the cost in nats of spelling its rare labels. With `PARENTHESIS_NAMES`
+    they are Min et al.'s bare parentheses, which have no words."""
+    is_bare = names == PARENTHESIS_NAMES
+    steps, spelling = (steps, np.zeros(len(steps.present))) if is_bare else steps.renumber(names)
     opens = np.array([is_phrase(name) for name in steps.names])
-    sequences = []
-    for rows in np.split(steps.rows, steps.offsets[1:-1]):
+
+    def sequence(rows: np.ndarray) -> np.ndarray:
         symbols = np.r_[rows[:, SYMBOL], np.full(rows[-1, DEPTH], CLOSE_SYMBOL), END].astype(np.int64)
-        if not with_words:
-            symbols = np.where(opens[symbols], RARE_PHRASE, symbols)[opens[symbols] | (symbols <= CLOSE_SYMBOL)]
-        sequences.append(symbols)
-    return sequences
+        if not is_bare:
+            return symbols
+        return np.where(opens[symbols], RARE_PHRASE, symbols)[opens[symbols] | (symbols <= CLOSE_SYMBOL)]
+
+    trees = np.split(steps.rows, steps.offsets[1:-1])
+    return [sequence(rows) if len(rows) else np.array([IGNORED]) for rows in trees], spelling
 
 
 def allowed_symbols(history: Tensor, names: Sequence[str], lengths: Tensor | None, hurry: bool = False) -> Tensor:
@@ -75,5 +85,6 @@ def tree_text(symbols: Sequence[int], names: Sequence[str], words: Sequence[str]
             continue
         node = Tree(names[symbol][1:] or "X", word=None if is_phrase(names[symbol]) else next(spoken, "_"))
         phrases[-1].children.append(node)
-        phrases += [node] * (node.word is None)
+        if node.word is None:
+            phrases.append(node)
     return str(phrases[0])

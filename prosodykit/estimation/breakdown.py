@@ -5,11 +5,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy import optimize, special
 
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.evidence.covariates import Covariate
-from prosodykit.estimation.learners.logistic import loss_and_residuals
 from prosodykit.reading.classes import by_utterance, class_column
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.spelling import in_english, sentences
@@ -51,26 +49,6 @@ def read_parts(words: Words, column: str, items_are_words: bool) -> Covariate:
     if len(names) > MAX_PARTS:
         raise ProsodyError(f"'{column}' has {len(names):,} values, and --by takes up to {MAX_PARTS}. Merge some.")
     return Covariate(f"part of {column}", codes, np.array(names, dtype=object))
-
-
-def part_losses(shifts: np.ndarray, classes: np.ndarray, rescale: bool) -> np.ndarray:
-    """An arm's losses on one part's items, from its `shifts` [items, classes], once it knows that part's frequencies.
-
-    Each class gets the offset that suits the part, in every arm alike. With `rescale` the shifts also get a factor,
-    since a model that never met the part may lean on what only tells parts apart.
-    """
-    present, classes = np.unique(classes, return_inverse=True)
-    moved = shifts[:, present].T.astype(np.float64)
-    moved -= moved.mean(1, keepdims=True)
-
-    def objective(fitted: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, residuals = loss_and_residuals(fitted[0] * moved + fitted[1:, None], classes)
-        return loss, np.r_[(residuals * moved).sum(), residuals.sum(1)]
-
-    start = np.r_[1, np.log(np.bincount(classes))]
-    bounds = [(0 if rescale else 1, 1), *[(None, None)] * len(present)]
-    fitted = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return 0.0 - special.log_softmax(fitted[0] * moved + fitted[1:, None], axis=0)[classes, np.arange(len(classes))]
 
 
 def break_down(

@@ -1,146 +1,117 @@
 """`estimate`: how much a prosodic feature tells about a target, alone and beyond the text."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import pyarrow as pa
 
 from prosodykit.encoders.frozen.audio import DEFAULT_AUDIO_MODEL
-from prosodykit.encoders.frozen.text import MULTILINGUAL_TEXT_MODEL
-from prosodykit.errors import ProsodyError
+from prosodykit.errors import ProsodyError, unknown_choice
+from prosodykit.estimation.breakdown import DISFLUENT
 from prosodykit.estimation.evidence.channels import PRETRAINED
-from prosodykit.estimation.information import tally
-from prosodykit.estimation.models import fit_study
-from prosodykit.estimation.options import DERIVED_TARGETS, EstimateOptions, resolve_models
+from prosodykit.estimation.information import result_of
+from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.saved_model import DESCRIPTION_FILE, ModelNotSavedError
-from prosodykit.estimation.study import prepare
+from prosodykit.estimation.study import fit_study, prepare_study
+from prosodykit.estimation.targets import derived_targets, target_kind
 from prosodykit.model_folders import check_model_folder
+from prosodykit.options import listed, refuse, takes
 from prosodykit.pools import dask_executor
-from prosodykit.progress import SILENT, Progress
+from prosodykit.reading.clips import CLIP_COLUMNS
 from prosodykit.reading.ledger import Ledger
-from prosodykit.reading.prosody import resolve_features
-from prosodykit.reading.spelling import in_english, sentences
-from prosodykit.reading.words import TableSource
+from prosodykit.reading.normalisation import NORMALISATIONS
+from prosodykit.reading.prosody import feature_columns, resolve_features
+from prosodykit.reading.words import TableSource, flat_columns
 from prosodykit.results.estimate import Result
+from prosodykit.results.statistics import nats_per
+from prosodykit.table import SCHEMA
 
 
-def estimate(
-    table: Any = "out.parquet",
-    *,
-    feature: str | Sequence[str],
-    target: str,
-    given: str | Sequence[str] = (),
-    text_model: str | Path | None = "default",
-    audio: bool = False,
-    audio_model: str | Path | None = None,
-    prosody_model: str | Path | None = None,
-    parser: str | None = None,
-    group: str | None = None,
-    split: str | None = None,
-    folds: int | None = None,
-    normalise: str | None = None,
-    min_duration_s: float | None = None,
-    balance: bool = False,
-    compare: bool = False,
-    by: str | None = None,
-    match_lengths: bool = False,
-    effort: float = 1.0,
-    model: str | Path = "default",
-    finetune: bool = False,
-    lora: bool = False,
-    sweep: int = 0,
-    steps: int | None = None,
-    learning_rate: float | None = None,
-    save_model: str | Path | None = None,
-    scheduler: str | None = None,
-    wilcoxon: bool = False,
-    unit: str = "bits",
-    seed: int = 0,
-    progress: Progress = SILENT,
-) -> Result:
+@takes(EstimateOptions)
+def estimate(options: EstimateOptions) -> Result:
     """Estimate the information that `feature` carries about `target`, from held-out losses.
 
-    Args:
-        table: A word table: a Parquet file's path, or an Arrow, Polars, pandas or Hugging Face table.
-        feature: pause, duration, duration_per_syllable, f0, energy, timbre, all, or numeric columns; a list, or
-            names joined by commas.
-        target: syntax, brackets, question, punctuation, or a label column.
-        given: Columns of numbers or classes that every arm knows, so that each figure is conditional on them.
-        text_model: A checkpoint's name or folder; "scratch" to learn from the corpus; "none" or None for no text.
-            The default is DistilBERT for English, and XLM-RoBERTa for any other language.
-        audio: Add a frozen speech encoder. Naming an `audio_model` does so too.
-        prosody_model: A folder from `pretrain`, which gives the feature "pretrained".
-        parser: Parse the text with this spaCy model or "stanza", even if the table has trees.
-        group: The column whose values the folds keep apart. By default speakers, or with too few, recordings.
-        split: A column of train, dev and test, in place of folds.
-        folds: Cross-fit with this many folds, however large the corpus.
-        normalise: "speaker" or "none", in place of the default rule.
-        min_duration_s: Leave out shorter utterances.
-        balance: Keep as many items of each class as the rarest has.
-        compare: Also estimate each feature alone, and their overlap.
-        by: Also report each value of this column, or of "disfluent".
-        match_lengths: Give the parts of `by` the same distribution of utterance lengths.
-        effort: A factor on the networks' training steps.
-        model: For trees, "t5" or a T5 checkpoint's name gives Min et al.'s model in place of the default decoder.
-        finetune: For labels, also fine-tune the text and speech encoders, as Yadavalli et al. do.
-        lora: Fine-tune the text encoder by low-rank adaptation.
-        sweep: Search so many settings for each T5 or fine-tuned model.
-        steps: Train each T5 or fine-tuned model for so many steps, in place of a number of epochs.
-        learning_rate: The same models' peak learning rate.
-        save_model: A folder for the model of the arm that sees most, which `apply` takes. If writing it fails, the
-            error has the estimate as its `result`.
-        scheduler: The address of a Dask scheduler, whose workers then fit the folds and trials.
-        wilcoxon: Show the papers' signed-rank test beside `p`, as their recipes do. The result always holds it.
-        unit: "bits" or "nats".
+    Where an argument takes several names, give a list, or names joined by commas. If writing `save_model` fails, the
+    error has the estimate as its `result`.
     """
-    source = TableSource.open(table)
-    is_default_encoder = text_model == "default" and model == "default"
-    covariates = [name.strip() for name in (given.split(",") if isinstance(given, str) else given or ())]
-    model, text_model = resolve_models(str(model), str(text_model) if text_model else None, finetune or lora)
-    options = EstimateOptions(
-        features=resolve_features(feature, source, [PRETRAINED]),
-        target=source.spelled(target, DERIVED_TARGETS),
-        given=list(dict.fromkeys(source.spelled(name) for name in covariates if name)),
-        text_model=text_model,
-        audio_model=str(audio_model) if audio_model else DEFAULT_AUDIO_MODEL if audio else None,
-        prosody_model=str(prosody_model) if prosody_model else None,
-        parser=parser,
-        group=group and source.spelled(group),
-        split=split and source.spelled(split),
-        folds=folds,
-        normalise=normalise,
-        min_duration_s=min_duration_s,
-        balance=balance,
-        compare=compare,
-        by=by and source.spelled(by),
-        match_lengths=match_lengths,
-        effort=effort,
-        model=model,
-        finetune=finetune or lora,
-        lora=lora,
-        sweep=sweep,
-        steps=steps,
-        learning_rate=learning_rate,
-        wilcoxon=wilcoxon,
-        unit=unit,
-        seed=seed,
-    )
-    options.check(source.schema)
-    if save_model:
-        check_model_folder(Path(save_model), DESCRIPTION_FILE)
-    ledger, words = Ledger(), source.read(options.columns(source.schema))
-    if is_default_encoder and not in_english(sentences(words)):
-        options = replace(options, text_model=MULTILINGUAL_TEXT_MODEL)
-    with dask_executor(scheduler) if scheduler else nullcontext() as cluster:
-        study = prepare(words, options, ledger, progress)
-        fits = fit_study(study, options, bool(save_model), progress, cluster)
-    result = tally(study, options, fits, ledger)
-    if save_model:
+    source, ledger = TableSource.open(options.table), Ledger()
+    options = _spelled_out(options, source)
+    _check(options, source.schema)
+    kind = target_kind(options.target, source.schema)
+    refuse(kind.mistakes(options))
+    learner = kind.learner(options.recipe)
+    learner.check(options)
+    if options.save_model:
+        check_model_folder(Path(options.save_model), DESCRIPTION_FILE)
+    columns = [*feature_columns(options.feature), *kind.columns(options, source.schema), *_named_columns(options)]
+    words = source.read([*columns, *(CLIP_COLUMNS if options.audio_model or options.prosody_model else ())])
+    options = learner.with_models(options, words)
+    with dask_executor(options.scheduler) if options.scheduler else nullcontext() as cluster:
+        study = prepare_study(words, kind, options, ledger)
+        fits = fit_study(study, cluster)
+    result = result_of(study, fits, ledger)
+    if options.save_model:
         try:
-            fits.model.save(Path(save_model), fits.recipes.networks)
+            fits.model.save(Path(options.save_model), fits.networks)
         except ProsodyError as error:
             unsaved = ModelNotSavedError(f"The estimate is done, but its model was not saved. {error}")
             unsaved.result = result
             raise unsaved from error
     return result
+
+
+def _spelled_out(options: EstimateOptions, source: TableSource) -> EstimateOptions:
+    """With names as the table spells them, lists as lists, and None for a channel that is left out."""
+    return replace(
+        options,
+        feature=resolve_features(listed(options.feature), source, [PRETRAINED]),
+        target=source.spelled(options.target, derived_targets()),
+        given=listed(map(source.spelled, listed(options.given))),
+        text_model=str(options.text_model) if options.text_model and options.text_model != "none" else None,
+        audio_model=str(options.audio_model or DEFAULT_AUDIO_MODEL) if options.audio or options.audio_model else None,
+        prosody_model=str(options.prosody_model) if options.prosody_model else None,
+        group=options.group and source.spelled(options.group),
+        split=options.split and source.spelled(options.split),
+        by=options.by and source.spelled(options.by),
+        model=str(options.model),
+        finetune=options.finetune or options.lora,
+    )
+
+
+def _named_columns(options: EstimateOptions) -> list[str]:
+    return [name for name in (options.group, options.split, options.by, *options.given) if name is not None]
+
+
+def _check(options: EstimateOptions, schema: pa.Schema) -> None:
+    """What holds for every target and learner. Each of those has checks of its own."""
+    flat, target, features = flat_columns(schema), options.target, options.feature
+    labels = [name for name in flat if name not in SCHEMA.names]
+    if target not in [*derived_targets(), *flat]:
+        raise unknown_choice("target or label column", target, [*derived_targets(), *labels])
+    for name in _named_columns(options):
+        derived = [DISFLUENT] if name == options.by and name not in options.given else []
+        if name not in [*flat, *derived]:
+            usual = [each for each in ("speaker", "recording", "utterance") if each in flat]
+            raise unknown_choice("column", name, [*usual, *labels, *derived])
+    if options.normalise not in (None, *NORMALISATIONS):
+        raise unknown_choice("normalisation", str(options.normalise), NORMALISATIONS)
+    nats_per(options.unit)
+    is_unpaired = (
+        PRETRAINED not in features
+        if options.prosody_model
+        else PRETRAINED in features and PRETRAINED not in schema.names
+    )
+    refuse(
+        {
+            f"'{target}' is both the target and a feature.": target in feature_columns(features),
+            f"'{target}' is both the target and in --given.": target in options.given,
+            "--match-lengths needs --by, whose parts it matches.": options.match_lengths and not options.by,
+            "--compare needs two or more features.": options.compare and features != ["all"] and len(features) < 2,
+            "--folds and --split both say what is tested. Give one.": options.folds is not None and options.split,
+            "--folds must be 3 or more.": options.folds is not None and options.folds < 3,
+            "--effort must be above 0.": not options.effort > 0,
+            "--seed must be 0 or more.": options.seed < 0,
+            f"The feature '{PRETRAINED}' and --prosody-model go together: give both, or neither.": is_unpaired,
+        }
+    )

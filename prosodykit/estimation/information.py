@@ -1,114 +1,102 @@
 """From the arms' held-out scores to the `Result` of an estimate."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from prosodykit import __version__
 from prosodykit.encoders.devices import best_device
-from prosodykit.estimation.breakdown import break_down, part_losses
+from prosodykit.estimation import wording
+from prosodykit.estimation.breakdown import break_down
 from prosodykit.estimation.design.folds import unseen
-from prosodykit.estimation.design.groups import agreement, script_codes
+from prosodykit.estimation.design.groups import script_codes
 from prosodykit.estimation.evidence.arms import Scores
-from prosodykit.estimation.learners.blend import FROZEN, TUNED
-from prosodykit.estimation.models import Fits
-from prosodykit.estimation.options import EstimateOptions
-from prosodykit.estimation.study import Study
-from prosodykit.estimation.wording import cautions, describe_folds, describe_method, describe_scaling, text_known
+from prosodykit.estimation.study import Study, StudyFits
+from prosodykit.options import recorded
 from prosodykit.reading.ledger import Ledger
-from prosodykit.reading.words import Words
 from prosodykit.report.notebook import DisplayedResult
 from prosodykit.results.estimate import Part, Result, summarise
-from prosodykit.results.statistics import ARMS, Losses, few_groups_noise, nats_per, plug_in_entropy, text_clusters
+from prosodykit.results.statistics import ARMS, Losses, nats_per
 
 
-def tally(study: Study, options: EstimateOptions, fits: Fits, ledger: Ledger) -> Result:
-    words, labels, unit = study.words, study.labels, options.unit
-    tested = study.tested
-    utterances, rows = study.utterances[tested], study.rows[tested]
-    per_word = labels is not None and labels.rows is not None
-    design, noise = study.design, 0.0
-    if labels is not None:
-        clusterings = design.groups, text_clusters(design.scripts)
-        noise = max(few_groups_noise(agreement(labels.classes, each), each) for each in clusterings)
+def result_of(study: Study, fits: StudyFits, ledger: Ledger) -> Result:
+    options, target, tested, unit = study.options, study.target, study.tested, study.options.unit
+    features, given, in_order = list(options.feature), list(options.given), np.argsort(target.rows[tested])
+    groups, scripts, noise = target.design.groups[tested], target.design.scripts[tested], target.least_noise_nats()
 
-    def losses_of(scores: dict[str, Scores], kind: str = "") -> Losses:
-        arms = {arm: scores[kind + arm].losses for arm in ARMS[1:] if kind + arm in scores}
-        groups, scripts = design.groups[tested], design.scripts[tested]
-        return Losses({"Y": scores["Y"].losses} | arms, groups, scripts, options.is_tree, noise)
+    def losses_of(scores: dict[str, Scores], model: str = "") -> Losses:
+        arms = {arm: scores[model + arm].losses for arm in ARMS[1:] if model + arm in scores}
+        return Losses({"Y": scores["Y"].losses} | arms, groups, scripts, study.learner.bare_networks, noise)
 
-    scores, losses = {arm: fits.scores[arm] for arm in ARMS if arm in fits.scores}, losses_of(fits.scores)
+    losses = losses_of(fits.scores)
     alone = {name: losses_of(each) for name, each in fits.each_feature.items()}
     summed = sum(each.contrast("Y;P|N") for each in alone.values())
-    by = _by(study, options, fits.in_parts, losses_of(fits.in_parts), ledger)
-    whole, beyond = Part.of(losses, unit), text_known(study, options)
-    ledger.notes.extend(cautions(study, options, whole))
-    column, method = study.grouping.column, describe_method(study, options, fits.model.learned)
-    per_item = {
-        "utterance": words.column("utterance").take(rows),
-        **({"position": words.column("position").take(rows)} if per_word else {}),
-        "text": pa.array(_texts(words)).take(utterances),
-        "words": words.lengths[utterances],
-        **({} if study.trees is None else {"depth": study.trees.depths[utterances]}),
-        "group": words.first(column).take(utterances) if column in words.table.column_names else losses.groups,
-        "fold": np.repeat(np.arange(len(study.folds)), [len(fold.test) for fold in study.folds]),
-        **{arm: values / nats_per(unit) for arm, values in losses.arms.items()},
-    }
+    by = _by(study, fits.in_parts, losses_of(fits.in_parts), ledger)
+    whole, beyond = Part.of(losses, unit), wording.text_known(study)
+    ledger.notes.extend(wording.cautions(study, whole))
+    accuracies = {arm: fits.scores[arm].accuracy for arm in losses.arms}
+    ran = {"method": wording.method(study, fits.model.learned), "version": __version__, "device": best_device().type}
+    # Clustering by repeated text can only widen an interval, so reports do it whether or not the folds needed it.
+    held_out = replace(losses, scripts=script_codes(target.words)[target.utterances[tested]])
     return DisplayedResult(
         **vars(whole),
-        target=options.target,
-        features=options.features,
+        **target.result_fields(tested, unit),
+        target=target.name,
+        features=features,
         unit=unit,
-        summary=summarise(whole, options.target, options.features, unit, beyond, per_word, options.given),
-        given=options.given,
+        summary=summarise(whole, target.name, features, unit, beyond, target.items_are_words, given),
+        given=given,
         beyond=beyond,
         half_training=losses_of(fits.half_training).information(unit)["Y;P|T"] if fits.half_training else None,
-        letter="S" if options.is_tree else "Y",
-        accuracy_name="steps right" if options.is_tree else "accuracy",
-        held_out=replace(losses, scripts=script_codes(words)[utterances]).take(np.argsort(rows)),
-        item="word" if per_word else "utterance",
-        plug_in_entropy=plug_in_entropy(labels.classes[tested], unit) if labels else None,
-        classes=dict(zip(labels.names, np.bincount(labels.classes).tolist(), strict=True)) if labels else {},
-        accuracy={arm: float(score.accuracy.mean()) for arm, score in scores.items() if score.accuracy is not None},
-        folds=describe_folds(study, options),
-        normalisation=describe_scaling(study, fits.model.learned),
+        item=target.item,
+        accuracy={arm: float(right.mean()) for arm, right in accuracies.items() if right is not None},
+        folds=wording.folds(study),
+        normalisation=wording.scaling(study, fits.model.learned),
         left_out=ledger.left_out,
         notes=ledger.notes,
         by=by,
         each_feature={name: Part.of(each, unit) for name, each in alone.items()},
         overlap=losses.mean(summed - losses.contrast("Y;P|N"), ["Y|P"], unit) if alone else None,
-        each_model={
-            kind: Part.of(losses_of(fits.scores, f"{kind} "), unit) for kind in (FROZEN, TUNED) * options.finetune
-        },
-        fits=fits.recipes.fits,
-        settings=asdict(options) | {"method": method, "version": __version__, "device": best_device().type},
-        losses=pa.table(per_item, metadata={"unit": unit}).take(np.argsort(rows)),
+        each_model={name: Part.of(losses_of(fits.scores, f"{name} "), unit) for name in study.learner.scored_alone},
+        fits=fits.records,
+        settings={"features": features} | recorded(options) | ran,
+        losses=_item_table(study, losses).take(in_order),
+        held_out=held_out.take(in_order),
     )
 
 
-def _by(
-    study: Study, options: EstimateOptions, scores: dict[str, Scores], losses: Losses, ledger: Ledger
-) -> dict[str, Part]:
+def _item_table(study: Study, losses: Losses) -> pa.Table:
+    """One row a test item, fold after fold."""
+    target, words, column, unit = study.target, study.target.words, study.target.grouping.column, study.options.unit
+    utterances, rows = target.utterances[study.tested], target.rows[study.tested]
+    written = zip(words.first("text").to_pylist(), words.spoken, strict=True)
+    columns = {
+        "utterance": words.column("utterance").take(rows),
+        **({"position": words.column("position").take(rows)} if target.items_are_words else {}),
+        "text": pa.array([text or " ".join(spoken or ()) or None for text, spoken in written]).take(utterances),
+        "words": words.lengths[utterances],
+        **{name: values[study.tested] for name, values in target.item_columns().items()},
+        "group": words.first(column).take(utterances) if column in words.table.column_names else losses.groups,
+        "fold": np.repeat(np.arange(len(study.folds)), [len(fold.test) for fold in study.folds]),
+        **{arm: values / nats_per(unit) for arm, values in losses.arms.items()},
+    }
+    return pa.table(columns, metadata={"unit": unit})
+
+
+def _by(study: Study, scores: dict[str, Scores], losses: Losses, ledger: Ledger) -> dict[str, Part]:
     """The breakdown, from the `scores` and `losses` of arms that know the part."""
     if study.parts is None:
         return {}
-    tested, codes = study.tested, study.parts.codes[study.rows]
-    is_new, utterances = unseen(codes, study.folds), study.utterances[tested]
+    options, target, tested = study.options, study.target, study.tested
+    codes, utterances = study.parts.codes[target.rows], target.utterances[tested]
+    is_new = unseen(codes, study.folds)
 
     def losses_of(items: np.ndarray) -> Losses:
-        within = losses.take(items)
-        if study.labels is None:
-            return within
-        classes, rescale = study.labels.classes[tested[items]], bool(is_new[items].any())
-        arms = {arm: np.asarray(scores[arm].shifts)[items] for arm in within.arms}
-        return replace(within, arms={arm: part_losses(shifts, classes, rescale) for arm, shifts in arms.items()})
+        was_met = not is_new[items].any()
+        arms = {arm: target.part_losses(scores[arm], tested, items, was_met) for arm in losses.arms}
+        return replace(losses.take(items), arms=arms)
 
-    lengths = study.words.lengths[utterances] if options.match_lengths else None
+    lengths = target.words.lengths[utterances] if options.match_lengths else None
     names = study.parts.values.tolist()
     return break_down(losses_of, utterances, codes[tested], names, lengths, options.unit, options.seed, ledger)
-
-
-def _texts(words: Words) -> list[str | None]:
-    transcripts = words.first("text").to_pylist()
-    return [text or " ".join(spoken or ()) or None for text, spoken in zip(transcripts, words.spoken, strict=True)]

@@ -1,155 +1,86 @@
-"""The settings of an estimate, checked against the table before any work starts."""
+"""The options of `estimate`."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
 
-import pyarrow as pa
+from prosodykit.options import option
+from prosodykit.progress import SILENT, Progress
 
-from prosodykit.encoders.frozen.text import DEFAULT_TEXT_MODEL
-from prosodykit.encoders.tree_symbols import PARENTHESES, TREE_TARGETS
-from prosodykit.errors import UsageError, import_extra, unknown_choice
-from prosodykit.estimation.breakdown import DISFLUENT
-from prosodykit.estimation.evidence.channels import PRETRAINED, Channels
-from prosodykit.estimation.recipes import settings as recipes
-from prosodykit.estimation.targets.trees import TREE_COLUMNS
-from prosodykit.hub import DEFAULT_T5
-from prosodykit.reading.classes import CLASS_TARGETS
-from prosodykit.reading.normalisation import NORMALISATIONS
-from prosodykit.reading.prosody import feature_columns
-from prosodykit.results.statistics import nats_per
-from prosodykit.table import SCHEMA
-
-DERIVED_TARGETS = (*TREE_TARGETS, *CLASS_TARGETS)
-
-
-def resolve_models(model: str, text_model: str | None, finetune: bool) -> tuple[str, str | None]:
-    """The decoder's checkpoint or "default", and the text encoder's or None. A T5 is its own text encoder."""
-    named = None if text_model in (None, "none", "default") else text_model
-    if model.lower() == "t5":
-        model = DEFAULT_T5 if named in (None, "scratch") else str(named)
-    if model != "default" and named not in (None, model):
-        raise UsageError(f"{model} reads the text with its own encoder, so --text-model cannot be '{named}'.")
-    default = model if model != "default" else recipes.DEFAULT_TUNED_TEXT_MODEL if finetune else DEFAULT_TEXT_MODEL
-    return model, default if text_model == "default" else named
+DEFAULT = "default"
+T5, FINE_TUNING = "t5", "fine-tuning"
 
 
 @dataclass(frozen=True)
 class EstimateOptions:
-    """`estimate` describes each. `text_model` and `audio_model` are None where that channel is left out."""
-
-    features: list[str]
-    target: str
-    given: list[str]
-    text_model: str | None
-    audio_model: str | None
-    prosody_model: str | None
-    parser: str | None
-    group: str | None
-    split: str | None
-    folds: int | None
-    normalise: str | None
-    min_duration_s: float | None
-    balance: bool
-    compare: bool
-    by: str | None
-    match_lengths: bool
-    effort: float
-    model: str
-    finetune: bool
-    lora: bool
-    sweep: int
-    steps: int | None
-    learning_rate: float | None
-    wilcoxon: bool
-    unit: str
-    seed: int
+    table: Any = option(
+        "A word table: a Parquet file's path, or an Arrow, Polars, pandas or Hugging Face table.",
+        "out.parquet",
+        kind=None,
+    )
+    _: KW_ONLY
+    feature: str | Sequence[str] = option(
+        "pause, duration, duration_per_syllable, f0, energy, timbre, all, or any numeric column.",
+        metavar="F[,F...]",
+        repeated=True,
+        recorded=False,
+    )
+    target: str = option("syntax, brackets, question, punctuation, or a label column.", metavar="Y")
+    given: str | Sequence[str] = option(
+        "Covariates that every arm knows: numbers or classes.", (), metavar="COLUMN[,COLUMN...]", repeated=True
+    )
+    text_model: str | Path | None = option(
+        "A checkpoint or folder [default: DistilBERT; outside English, XLM-R]; scratch, to download nothing; or none.",
+        DEFAULT,
+        metavar="NAME",
+    )
+    audio: bool = option("Add a frozen speech encoder as a third channel.", False, recorded=False)
+    audio_model: str | Path | None = option(
+        "That encoder: a Whisper or wav2vec2 checkpoint [default: Whisper-base].", None, metavar="NAME"
+    )
+    prosody_model: str | Path | None = option(
+        "A model from `pretrain`, for the feature pretrained.", None, metavar="FOLDER"
+    )
+    parser: str | None = option(
+        "Parse with this spaCy model, or stanza, even if the table has trees.", None, metavar="NAME"
+    )
+    group: str | None = option(
+        "What folds keep apart [default: speakers; with under 5, recordings].", None, metavar="COLUMN"
+    )
+    split: str | None = option("A column of train, dev and test, in place of folds.", None, metavar="COLUMN")
+    folds: int | None = option("Cross-fit with this many folds, however large the corpus.", None, kind=int)
+    normalise: str | None = option("Override the rule for standardising features.", None, kind=("speaker", "none"))
+    min_duration_s: float | None = option(
+        "Leave out shorter utterances.", None, kind=float, flag="--min-duration", metavar="SECONDS"
+    )
+    balance: bool = option("Keep as many items of each class as the rarest has.", False)
+    compare: bool = option("Also estimate each feature alone, and their overlap.", False)
+    by: str | None = option("Also report each value of a column, or of disfluent.", None, metavar="COLUMN")
+    match_lengths: bool = option("Give the parts of that breakdown the same utterance lengths.", False)
+    effort: float = option("A factor on the networks' training steps.", 1.0)
+    model: str | Path = option(
+        "For trees: t5 (T5-base) or a T5 checkpoint, for Min et al.'s model.", DEFAULT, metavar="NAME"
+    )
+    finetune: bool = option("For labels: also fine-tune the text model [default: GPT-2] and any audio model.", False)
+    lora: bool = option("Fine-tune, the text encoder by low-rank adaptation.", False)
+    sweep: int = option("Try so many settings for each T5 or fine-tuned model.", 0, metavar="N")
+    steps: int | None = option(
+        "Train each T5 or fine-tuned model for so many steps [default: 10 epochs].", None, kind=int
+    )
+    learning_rate: float | None = option("The same models' peak learning rate.", None, kind=float)
+    save_model: str | Path | None = option(
+        "Also write the fitted model, for `apply`.", None, kind=Path, metavar="FOLDER", recorded=False
+    )
+    scheduler: str | None = option(
+        "Fit folds and trials on this Dask scheduler's workers.", None, metavar="ADDRESS", recorded=False
+    )
+    wilcoxon: bool = option("Also show the papers' signed-rank test.", False)
+    unit: str = option("The unit of entropy and information.", "bits", kind=("bits", "nats"))
+    seed: int = option("It fixes the folds and the fits.", 0)
+    progress: Progress = option("Where long work reports on itself.", SILENT, kind=None)
 
     @property
-    def is_tree(self) -> bool:
-        return self.target in TREE_TARGETS
-
-    @property
-    def is_t5(self) -> bool:
-        return self.model != "default"
-
-    def channels(self) -> Channels:
-        """T5 tokenises the words itself, and needs no frozen states. The features' columns depend on the table."""
-        text_model = self.text_model and ("scratch" if self.is_t5 else self.text_model)
-        return Channels({}, text_model, self.audio_model, self.prosody_model)
-
-    def recipe(self, has_text: bool = False) -> recipes.Recipe:
-        recipe = recipes.T5 if self.is_t5 else recipes.LORA if self.lora and has_text else recipes.FINE_TUNING
-        fixed: dict[str, float | None] = {"steps": self.steps, "learning_rate": self.learning_rate}
-        fixed["epochs"] = recipe.defaults.epochs * self.effort if self.effort != 1 else None
-        return replace(recipe, fixed={name: value for name, value in fixed.items() if value}, trials=self.sweep)
-
-    def check(self, schema: pa.Schema) -> None:
-        flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
-        labels = [name for name in flat if name not in SCHEMA.names]
-        targets = [*DERIVED_TARGETS, *labels]
-        if self.target not in [*targets, *flat]:
-            raise unknown_choice("target or label column", self.target, targets)
-        columns = [name for name in ("speaker", "recording", "utterance") if name in flat] + labels
-        for name in (self.group, self.split, self.by, *self.given):
-            derived = [DISFLUENT] if name == self.by and name not in self.given else []
-            if name is not None and name not in [*flat, *derived]:
-                raise unknown_choice("column", name, [*columns, *derived])
-        if self.normalise not in (None, *NORMALISATIONS):
-            raise unknown_choice("normalisation", str(self.normalise), NORMALISATIONS)
-        nats_per(self.unit)
-        mistakes = {
-            f"'{self.target}' is both the target and a feature.": self.target in feature_columns(self.features),
-            f"'{self.target}' is both the target and in --given.": self.target in self.given,
-            "--given needs the default decoder, not T5.": self.given and self.is_t5,
-            "--balance needs classes, and a tree has none.": self.balance and self.is_tree,
-            "--parser applies to the targets syntax and brackets only.": self.parser and not self.is_tree,
-            "--match-lengths needs --by, whose parts it matches.": self.match_lengths and not self.by,
-            "--compare needs two or more features.": self.compare
-            and self.features != ["all"]
-            and len(self.features) < 2,
-            "--folds and --split both say what is tested. Give one.": self.folds is not None and self.split,
-            "--folds must be 3 or more.": self.folds is not None and self.folds < 3,
-            "--effort must be above 0.": not self.effort > 0,
-            "--seed must be 0 or more.": self.seed < 0,
-            f"The feature '{PRETRAINED}' and --prosody-model go together: give both, or neither.": (
-                PRETRAINED in self.features and PRETRAINED not in schema.names
-                if not self.prosody_model
-                else PRETRAINED not in self.features
-            ),
-            "--model is for trees. For a label, the papers' recipe is --finetune.": self.is_t5 and not self.is_tree,
-            "--finetune is for labels. For a tree, the papers' recipe is --model t5.": self.finetune and self.is_tree,
-            "T5 reads prosody and text, and has no arm for --audio.": self.is_t5 and self.audio_model,
-            f"The target {PARENTHESES} needs --model t5.": self.target == PARENTHESES and not self.is_t5,
-            "--lora adapts a text encoder, so it needs a --text-model checkpoint.": self.lora
-            and self.text_model in (None, "scratch"),
-            "--sweep, --steps and --learning-rate need --model t5 or --finetune. The default models take --effort.": (
-                (self.sweep or self.steps or self.learning_rate) and not (self.is_t5 or self.finetune)
-            ),
-            "--sweep must be 0 or more.": self.sweep < 0,
-            "--steps must be 1 or more.": self.steps is not None and self.steps < 1,
-            "--learning-rate must be above 0 and below 1.": self.learning_rate is not None
-            and not 0 < self.learning_rate < 1,
-        }
-        for message, is_made in mistakes.items():
-            if is_made:
-                raise UsageError(message)
-        for module, is_needed in {
-            "accelerate": self.is_t5 or self.finetune,
-            "peft": self.lora,
-            "optuna": self.sweep,
-        }.items():
-            if is_needed:
-                import_extra(module, "recipes")
-
-    def sitting_columns(self, schema: pa.Schema) -> list[str]:
-        """The label columns that might say in which sitting an utterance was recorded."""
-        if self.is_tree or self.group or self.split:
-            return []
-        used = {*SCHEMA.names, self.target, *self.features}
-        return [field.name for field in schema if field.name not in used and not pa.types.is_nested(field.type)]
-
-    def columns(self, schema: pa.Schema) -> list[str]:
-        """What to read, beyond the columns that every estimate reads."""
-        named = [name for name in (self.group, self.split, self.by, *self.given) if name]
-        target = TREE_COLUMNS if self.is_tree else [self.target]
-        features = feature_columns(self.features)
-        return [*features, *self.channels().columns(), *target, *named, *self.sitting_columns(schema)]
+    def recipe(self) -> str | None:
+        """The paper's recipe that was asked for, in place of the target's default learner."""
+        return T5 if self.model != DEFAULT else FINE_TUNING if self.finetune else None

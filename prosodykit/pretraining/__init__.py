@@ -1,6 +1,14 @@
 """Learning a prosody space from unlabelled audio, after TimbreSpace (Rehman et al., arXiv 2610.05575)."""
 
-from prosodykit.pretraining.pipeline import Pretrained, pretrain
-from prosodykit.pretraining.sizes import SIZES, Size
+from typing import TYPE_CHECKING
+
+from prosodykit.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from prosodykit.pretraining.pipeline import Pretrained, pretrain
+    from prosodykit.pretraining.sizes import SIZES, Size
 
 __all__ = ["SIZES", "Pretrained", "Size", "pretrain"]
+__getattr__ = lazy_names(
+    __name__, {"SIZES": "sizes", "Size": "sizes", "Pretrained": "pipeline", "pretrain": "pipeline"}
+)

@@ -9,12 +9,13 @@ from prosodykit import __version__
 from prosodykit.encoders.space import SPACE_FILE, ProsodySpace
 from prosodykit.errors import UsageError, unknown_choice
 from prosodykit.model_folders import check_model_folder, model_folder
+from prosodykit.options import takes
+from prosodykit.pretraining.options import PretrainOptions
 from prosodykit.pretraining.scoring import MaskedLoss, masked_loss
 from prosodykit.pretraining.sizes import SIZES, Size
 from prosodykit.pretraining.speech import LEAST_S, hold_out, read_speech
 from prosodykit.pretraining.stretches import choose_stretches
-from prosodykit.pretraining.training import Task, checkpoint_for, train
-from prosodykit.progress import SILENT, Progress
+from prosodykit.pretraining.training import Objective, train
 from prosodykit.reading.words import TableSource
 
 
@@ -42,24 +43,13 @@ class Pretrained:
         return {"prosodykit": __version__, **saved, "unreadable_files": len(self.problems)}
 
 
-def pretrain(
-    table: Any,
-    folder: str | Path,
-    *,
-    size: str | Size = "small",
-    steps: int | None = None,
-    seed: int = 0,
-    progress: Progress = SILENT,
-) -> Pretrained:
+@takes(PretrainOptions)
+def pretrain(options: PretrainOptions) -> Pretrained:
     """Learn a prosody encoder from the audio of a word table. Its words and labels are never read.
 
-    Args:
-        table: A Parquet file's path, or an Arrow, Polars or pandas table.
-        folder: Where the model goes: a new or empty folder, or an earlier model's.
-        size: "small", "paper", or a `Size` of your own.
-        steps: Training steps, in place of the size's own number.
-        seed: With the table and the steps, it fixes the weights. An interrupted run resumes if it is repeated.
+    `size` may also be a `Size` of your own. An interrupted run resumes if it is repeated.
     """
+    size, steps, seed, progress = options.size, options.steps, options.seed, options.progress
     if isinstance(size, str):
         if size not in SIZES:
             raise unknown_choice("size", size, SIZES)
@@ -69,7 +59,7 @@ def pretrain(
         raise UsageError(f"--steps must be 1 or more and --seed from 0 to 2^63 - 1, not {size.steps} and {seed}.")
     if size.summary_weight and not size.smoothing_s:
         raise UsageError("A size with a summary_weight needs a smoothing_s above 0.")
-    source, folder = TableSource.open(table), Path(folder)
+    source, folder = TableSource.open(options.table), Path(options.folder)
     check_model_folder(folder, SPACE_FILE)
 
     progress.start("Reading the table")
@@ -81,8 +71,8 @@ def pretrain(
     is_held_out, held_out_by = hold_out(speech, stretches, seed)
     training, held_out = speech.only(~is_held_out), speech.only(is_held_out)
 
-    task, checkpoint = Task.fit(training, size, seed), checkpoint_for(training, size, seed)
-    encoder = train(training, task, seed, checkpoint, progress)
+    objective = Objective.fit(training, size, seed)
+    encoder, saved_state = train(training, objective, seed, progress)
     progress.start("Scoring held-out speech")
     result = Pretrained(
         folder=folder,
@@ -94,12 +84,12 @@ def pretrain(
         held_out_by=held_out_by,
         speakers=stretches.filter(~is_held_out)["speaker"].n_unique(),
         is_sample=is_sample,
-        loss=masked_loss(encoder, task, training, held_out, seed),
+        loss=masked_loss(encoder, objective, training, held_out, seed),
         unheard_words=unheard,
         problems=tuple(problems.values()),
     )
     with model_folder(folder, SPACE_FILE) as draft:
-        ProsodySpace(encoder, task.bins, size.step_s, size.smoothing_s).save(draft)
+        ProsodySpace(encoder, objective.bins, size.step_s, size.smoothing_s).save(draft)
         (draft / "pretraining.json").write_text(json.dumps(result.record(), indent=2) + "\n", encoding="utf-8")
-    checkpoint.clear()
+    saved_state.forget()
     return result

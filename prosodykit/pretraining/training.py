@@ -1,19 +1,17 @@
-"""The training loop. Each step's batch follows from the seed and the step's number, so a resumed run repeats no step
-and ends with the same weights."""
+"""What the encoder is trained to do. Each step's batch follows from the seed and the step's number."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from prosodykit import __version__
-from prosodykit.cache import cache_entry
 from prosodykit.encoders.bins import MISSING_BIN, Bins
 from prosodykit.encoders.devices import best_device, fast_math
-from prosodykit.encoders.examples import IGNORED
+from prosodykit.encoders.layers import IGNORED
 from prosodykit.encoders.prosody import ProsodyEncoder
-from prosodykit.encoders.training import Checkpoint
+from prosodykit.encoders.training import WARM_UP, ResumableTraining
 from prosodykit.pretraining.sizes import Size
 from prosodykit.pretraining.speech import Speech
 from prosodykit.pretraining.targets import Scale, Tokens, summaries, summary_weights
@@ -21,14 +19,13 @@ from prosodykit.pretraining.windows import draw_masks, draw_windows, is_speech
 from prosodykit.progress import Progress
 
 _FITTED_FRAMES = 1 << 16
-_WARM_UP = 0.05
 _WEIGHT_DECAY = 0.05
 # Noise on the mean state makes each statistic take up a direction that stands out, which a linear probe can find.
 _STATE_NOISE = 0.2
 
 
 @dataclass(frozen=True)
-class Task:
+class Objective:
     """All that turns windows into inputs and targets. It comes from training speech alone."""
 
     size: Size
@@ -37,7 +34,7 @@ class Task:
     summary_scale: Scale | None
 
     @classmethod
-    def fit(cls, speech: Speech, size: Size, seed: int) -> "Task":
+    def fit(cls, speech: Speech, size: Size, seed: int) -> "Objective":
         rng = np.random.default_rng(seed)
         windows = draw_windows(speech, size, _FITTED_FRAMES // size.window, rng, varied=size.varied)
         bins = Bins.fit(windows[is_speech(windows)], [False] * size.channels)
@@ -60,43 +57,38 @@ def new_encoder(size: Size, seed: int) -> ProsodyEncoder:
         return ProsodyEncoder(size.config())
 
 
-def checkpoint_for(speech: Speech, size: Size, seed: int) -> Checkpoint:
-    content = (speech.tracks.view(np.uint8).ravel().data, speech.firsts.tobytes(), speech.lengths.tobytes())
-    key = (__version__, repr(size), str(seed), *content)
-    return Checkpoint(cache_entry("checkpoints", *key, suffix=".safetensors"))
-
-
-def train(speech: Speech, task: Task, seed: int, checkpoint: Checkpoint, progress: Progress) -> ProsodyEncoder:
-    size, device = task.size, best_device()
+def train(
+    speech: Speech, objective: Objective, seed: int, progress: Progress
+) -> tuple[ProsodyEncoder, ResumableTraining]:
+    size, device = objective.size, best_device()
     encoder = new_encoder(size, seed).to(device)
-    statistics = len(task.summary_scale.centre) if task.summary_scale else 0
+    statistics = len(objective.summary_scale.centre) if objective.summary_scale else 0
     readout = torch.zeros(size.width + 1, statistics, device=device, requires_grad=True)
     weights = [*encoder.parameters(), *([readout] if statistics else [])]
     optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
-    done = int((checkpoint.restore(weights, optimiser) or {"step": 0})["step"])
-    if done:
-        progress.say(f"Resuming at step {done:,} of {size.steps:,}.")
-    progress.start("Training", size.steps - done)
-    for step in range(done, size.steps):
-        rng = np.random.default_rng([seed, step + 1])
+    content = (speech.tracks.view(np.uint8).ravel().data, speech.firsts.tobytes(), speech.lengths.tobytes())
+    training = ResumableTraining((__version__, repr(size), str(seed), *content), weights, optimiser)
+
+    def loss_at(step: int) -> Tensor:
+        rng = np.random.default_rng([seed, step])
         windows = draw_windows(speech, size, size.batch, rng, varied=size.varied)
-        batch = task.batch(windows, draw_masks(windows, size, rng), device)
+        batch = objective.batch(windows, draw_masks(windows, size, rng), device)
         with fast_math(device):
             output = encoder(**batch)
-        loss = output.loss
-        if task.summary_scale:
-            masked = batch["labels"] != IGNORED
-            wanted = task.summary_scale(summaries(windows)) * summary_weights(statistics)
-            loss = loss + size.summary_weight * _summary_loss(output.last_hidden_state, masked, readout, wanted, rng)
-        share = (step + 0.5) / size.steps
-        optimiser.param_groups[0]["lr"] = size.learning_rate * min(share / _WARM_UP, 1 - share)
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-        optimiser.step()
-        checkpoint.save_if_due(weights, optimiser, {"step": step + 1})
+        if not objective.summary_scale:
+            return output.loss
+        masked, wanted = (
+            batch["labels"] != IGNORED,
+            objective.summary_scale(summaries(windows)) * summary_weights(statistics),
+        )
+        return output.loss + size.summary_weight * _summary_loss(output.last_hidden_state, masked, readout, wanted, rng)
+
+    if training.done:
+        progress.say(f"Resuming at step {training.done:,} of {size.steps:,}.")
+    progress.start("Training", size.steps - training.done)
+    for _ in training.steps(size.steps, loss_at, lambda done: size.learning_rate * min(done / WARM_UP, 1 - done)):
         progress.advance()
-    return encoder.eval()
+    return encoder.eval(), training
 
 
 def _summary_loss(

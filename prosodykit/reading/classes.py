@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit.errors import ProsodyError
+from prosodykit.reading.ragged import is_last
 from prosodykit.reading.words import Words, number
 
 CLASS_TARGETS = ("question", "punctuation")
@@ -45,6 +46,11 @@ def class_codes(words: Words, target: str, notes: list[str]) -> tuple[np.ndarray
     names, merged = np.unique([str(value) for value in _one_spelling(values, notes)], return_inverse=True)
     codes, per_word = by_utterance(np.append(merged, -1)[codes], words)
     return codes, names.tolist(), per_word
+
+
+def unscored(words: Words, target: str) -> np.ndarray:
+    """The rows that no model is asked about. Sentences were split at punctuation, so a last word's is no news."""
+    return is_last(words.offsets) & (target == "punctuation")
 
 
 def by_utterance(codes: np.ndarray, words: Words) -> tuple[np.ndarray, bool]:

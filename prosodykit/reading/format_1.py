@@ -1,6 +1,7 @@
 """What models of format 1 left unsaid, because the code of their day said it. Nothing here may change."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,9 +26,13 @@ def columns(features: Sequence[str]) -> dict[str, list[str]]:
     return {name: _FEATURES.get(name, [name]) for name in names}
 
 
-def depths(per_word: bool) -> dict[str, list[float]]:
-    """Where the frozen models were read, as shares of their depth."""
-    return {"text_depths": [2 / 3], "audio_depths": [5 / 6] if per_word else [1 / 3, 1 / 2, 2 / 3, 5 / 6, 1.0]}
+def estimate(described: dict[str, Any], learned: Learned) -> dict[str, Any]:
+    """An estimate's manifest, with its kind of target, its recipe, its columns and its frozen models' depths."""
+    described, channels = dict(described), dict(described["channels"])
+    recipe = "t5" if described.pop("is_t5") else "fine-tuning" if "fine-tuned prior" in learned.arrays else None
+    channels["features"], channels["text_depths"] = columns(channels["features"]), [2 / 3]
+    channels["audio_depths"] = [5 / 6] if channels["per_word"] else [1 / 3, 1 / 2, 2 / 3, 5 / 6, 1.0]
+    return described | {"kind": "label" if described["classes"] else "tree", "recipe": recipe, "channels": channels}
 
 
 def store(learned: Learned) -> Learned:

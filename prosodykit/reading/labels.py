@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosodykit.errors import ProsodyError
-from prosodykit.reading.classes import class_codes
+from prosodykit.reading.classes import CLASS_TARGETS, class_codes, unscored
 from prosodykit.reading.ledger import Ledger
-from prosodykit.reading.ragged import is_last, owners
+from prosodykit.reading.ragged import owners
 from prosodykit.reading.words import Words
 
 MAX_CLASSES = 200
@@ -53,20 +53,17 @@ def read_labels(words: Words, target: str, ledger: Ledger) -> tuple[Words, Label
         labels = Labels(codes[words.offsets[:-1]], names, np.arange(len(words)), None)
         return words, labels.keep(labels.classes >= 0)
     ledger.count(codes < 0, f"words with no value for '{target}'")
-    kept = codes >= 0
-    if target == "punctuation":
-        ledger.count(is_last(words.offsets), "words that end an utterance, where the sentences were split")
-        kept &= ~is_last(words.offsets)
-    return words, Labels(codes, names, owners(words.offsets), np.arange(len(codes))).keep(kept)
+    masked = unscored(words, target)
+    ledger.count(masked, "words that end an utterance, where the sentences were split")
+    return words, Labels(codes, names, owners(words.offsets), np.arange(len(codes))).keep((codes >= 0) & ~masked)
 
 
 def check_classes(labels: Labels, target: str) -> None:
-    count, items = len(labels.names), len(labels.classes)
+    count, items, is_derived = len(labels.names), len(labels.classes), target in CLASS_TARGETS
     if count < 2:
         raise ProsodyError(
             f"'{target}' has one value only ('{labels.names[0]}'), so there is nothing to predict. "
-            + ("Check that the transcripts keep their punctuation." if target in ("question", "punctuation") else "")
-            + "Choose a target that varies." * (target not in ("question", "punctuation"))
+            + ("Check that the transcripts keep their punctuation." if is_derived else "Choose a target that varies.")
         )
     if count > MAX_CLASSES or count > max(items / 5, 2):
         raise ProsodyError(

@@ -4,13 +4,16 @@ The root is implicit, and the brackets that close after the last word are forced
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from prosodykit.corpus.trees import Tree
+from prosodykit.corpus.trees import Tree, match_tree
+from prosodykit.errors import ProsodyError
+from prosodykit.progress import SILENT, Progress
 from prosodykit.reading.ragged import owners
+from prosodykit.reading.words import Words
 
 # Columns of `TreeSteps.rows`. Those before DEPTH hold symbols, and 0 stands for none.
 SYMBOL, PREVIOUS, PARENT, GRANDPARENT, SISTER, OLDER_SISTER, AUNT, TAG, OLDER_TAG, DEPTH, WORD, PHRASE_START = range(12)
@@ -30,6 +33,14 @@ class TreeSteps:
     rows: np.ndarray
     offsets: np.ndarray
     names: list[str]
+
+    @property
+    def present(self) -> np.ndarray:
+        """An utterance that has no tree has no steps."""
+        return np.diff(self.offsets) > 0
+
+    def without_absent(self) -> "TreeSteps":
+        return TreeSteps(self.rows, np.unique(self.offsets), self.names)
 
     @property
     def depths(self) -> np.ndarray:
@@ -85,15 +96,31 @@ def is_phrase(name: str) -> bool:
     return name.startswith("(")
 
 
-def tree_steps(trees: Iterable[Tree], *, labelled: bool = True) -> TreeSteps:
+def matched_steps(
+    trees: Iterable[str | None], words: Words, target: str, progress: Progress = SILENT
+) -> tuple[TreeSteps, list[str]]:
+    """The steps of each utterance's tree, if it has one that matches its words; and what is wrong with the others."""
+    mismatches: list[str] = []
+
+    def matched() -> Iterator[Tree | None]:
+        progress.start("Matching trees to words", len(words))
+        for name, tree, spoken in zip(words.first("utterance").to_pylist(), trees, words.spoken, strict=True):
+            try:
+                yield match_tree(tree, spoken or []) if tree else None
+            except ProsodyError as error:
+                mismatches.append(f"{name}: {error}")
+                yield None
+            progress.advance()
+
+    return tree_steps(matched(), labelled=target == "syntax"), mismatches
+
+
+def tree_steps(trees: Iterable[Tree | None], *, labelled: bool = True) -> TreeSteps:
     """The steps of `trees`, each under its root. Without labels, all phrases are alike and so are all words."""
-    numbers = {name: number for number, name in enumerate(FIXED_NAMES)}
-    parts = [np.array(_steps(tree, numbers, labelled), dtype=np.int32) for tree in trees]
-    return TreeSteps(
-        np.concatenate([np.empty((0, PHRASE_START + 1), np.int32), *parts]),
-        np.cumsum([0, *map(len, parts)]),
-        list(numbers),
-    )
+    numbers, width = {name: number for number, name in enumerate(FIXED_NAMES)}, PHRASE_START + 1
+    parts = [np.array(_steps(tree, numbers, labelled) if tree else [], np.int32).reshape(-1, width) for tree in trees]
+    rows = np.concatenate([np.empty((0, width), np.int32), *parts])
+    return TreeSteps(rows, np.cumsum([0, *map(len, parts)]), list(numbers))
 
 
 def _steps(tree: Tree, numbers: dict[str, int], labelled: bool) -> list[tuple[int, ...]]:

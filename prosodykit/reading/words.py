@@ -187,6 +187,11 @@ class Words:
         return Words(self.table.filter(np.repeat(kept, self.lengths)), np.cumsum(np.r_[0, self.lengths[kept]]))
 
 
+def flat_columns(schema: pa.Schema) -> list[str]:
+    """The columns with one value a row."""
+    return [field.name for field in schema if not pa.types.is_nested(field.type)]
+
+
 def speaker_codes(words: Words) -> np.ndarray:
     """One an utterance. An unknown speaker counts as one person for each recording."""
     speakers, names = number(words.first("speaker"))

@@ -5,7 +5,8 @@ import torch
 from prosodykit.corpus.trees import Tree, match_tree
 from prosodykit.encoders.layers import Dropout
 from prosodykit.encoders.paired.tree_decoder import TreeDecoder
-from prosodykit.estimation.evidence.arms import Batcher, Evidence
+from prosodykit.estimation.evidence.arms import Evidence
+from prosodykit.estimation.learners.network import Batcher
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.prosody import Prosody
 from prosodykit.reading.ragged import packed_rows

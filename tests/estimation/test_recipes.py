@@ -6,8 +6,7 @@ import pytest
 from planted_tables import DISTILGPT2, WHISPER, spoken_table, tiny_t5, tree_table, word_table
 
 import prosodykit
-from prosodykit.encoders import ProsodyClassifier, ProsodyT5
-from prosodykit.encoders import training as checkpoints
+from prosodykit.encoders import ProsodyClassifier, ProsodyT5, training
 from prosodykit.errors import UsageError
 from prosodykit.progress import Progress
 
@@ -62,7 +61,7 @@ class Interrupter(Progress):
 def test_an_interrupted_fit_resumes_to_the_same_losses_and_a_changed_one_starts_afresh(t5, tmp_path, monkeypatch):
     whole = run_t5(t5, learning_rate=1e-3)
     monkeypatch.setenv("PROSODYKIT_CACHE", str(tmp_path))
-    monkeypatch.setattr(checkpoints, "INTERVAL_S", 0)
+    monkeypatch.setattr(training, "INTERVAL_S", 0)
     with pytest.raises(KeyboardInterrupt):
         run_t5(t5, learning_rate=1e-3, progress=Interrupter(12 + 8))
     assert run_t5(t5, learning_rate=1e-3, progress=(counter := Interrupter())).losses == whole.losses

@@ -5,7 +5,7 @@ from scipy import stats
 
 from prosodykit import ProsodyError
 from prosodykit.estimation import from_losses
-from prosodykit.estimation.learners.tree_decoder import length_losses
+from prosodykit.estimation.targets.trees import length_losses
 from prosodykit.results.statistics import ARMS, Losses
 
 

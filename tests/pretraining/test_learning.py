@@ -14,7 +14,7 @@ from prosodykit.pretraining import SIZES
 from prosodykit.pretraining.scoring import masked_loss
 from prosodykit.pretraining.speech import Speech
 from prosodykit.pretraining.targets import summaries
-from prosodykit.pretraining.training import Task, checkpoint_for, new_encoder, train
+from prosodykit.pretraining.training import Objective, checkpoint_for, new_encoder, train
 from prosodykit.pretraining.windows import draw_masks, draw_windows, is_speech
 from prosodykit.progress import SILENT
 
@@ -28,9 +28,9 @@ def speech_of(tracks):
 def fit(tracks, size):
     speech = speech_of(tracks)
     training, held_out = (speech.only((np.arange(len(tracks)) % 4 == 0) == side) for side in (False, True))
-    task = Task.fit(training, size, 0)
-    encoder = train(training, task, 0, checkpoint_for(training, size, 0), SILENT)
-    return encoder, task, masked_loss(encoder, task, training, held_out, 0)
+    objective = Objective.fit(training, size, 0)
+    encoder = train(training, objective, 0, checkpoint_for(training, size, 0), SILENT)
+    return encoder, objective, masked_loss(encoder, objective, training, held_out, 0)
 
 
 @pytest.fixture
@@ -63,11 +63,11 @@ def test_the_mean_state_learns_a_planted_liveliness(plain):
     switches = (rng.random((400, 32)) < rates[:, None]).cumsum(1)
     tracks[..., F0] = (switches + rng.integers(2, size=(400, 1))) % 2 * 4 + rng.normal(0, 0.1, (400, 32))
     size = replace(plain, summary_weight=12.0, steps=300)
-    encoder, task, _ = fit(tracks, size)
+    encoder, objective, _ = fit(tracks, size)
 
     def explained(model):
         with torch.no_grad():
-            means = model(torch.from_numpy(task.bins(tracks))).last_hidden_state.mean(1).numpy()
+            means = model(torch.from_numpy(objective.bins(tracks))).last_hidden_state.mean(1).numpy()
         columns = np.c_[means, np.ones(400)]
         return 1 - np.var(rates - columns @ np.linalg.lstsq(columns, rates, rcond=0.003)[0]) / np.var(rates)
 
@@ -106,7 +106,7 @@ def test_only_masked_frames_are_hidden_and_labelled(tiny):
     speech = speech_of(rng.normal(size=(10, 200, 8)))
     windows = draw_windows(speech, tiny, 8, rng, varied=True)
     masked = draw_masks(windows, tiny, rng)
-    batch = Task.fit(speech, tiny, 0).batch(windows, masked, torch.device("cpu"))
+    batch = Objective.fit(speech, tiny, 0).batch(windows, masked, torch.device("cpu"))
     assert ((batch["bins"] == MISSING_BIN).all(-1).numpy() == masked).all()
     assert ((batch["labels"] >= 0).numpy() == masked).all()
 

@@ -12,8 +12,7 @@ from click.testing import CliRunner
 
 import prosodykit
 from prosodykit import ProsodyError
-from prosodykit.encoders import ProsodyEncoder
-from prosodykit.encoders import training as checkpoints
+from prosodykit.encoders import ProsodyEncoder, training
 from prosodykit.encoders.space import ProsodySpace, is_prosody_space
 from prosodykit.model_folders import model_folder
 from prosodykit.pretraining import SIZES, stretches
@@ -52,14 +51,14 @@ def test_the_folder_is_a_transformers_model_that_names_no_path(trained, words):
 
 
 def test_an_interrupted_run_resumes_and_ends_with_the_same_weights(trained, words, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoints, "INTERVAL_S", 0)
+    monkeypatch.setattr(training, "INTERVAL_S", 0)
     state = torch.get_rng_state()
     with pytest.raises(KeyboardInterrupt):
         prosodykit.pretrain(words, tmp_path / "space", size=tiny, progress=Watcher(stop_at=5))
     assert not any(tmp_path.iterdir())
     watcher = Watcher()
     prosodykit.pretrain(words.reverse(), tmp_path / "space", size=tiny, progress=watcher)
-    assert (watcher.steps, watcher.said) == (7, ["Resuming at step 5 of 12."])
+    assert (watcher.steps, watcher.said) == (8, ["Resuming at step 4 of 12."])
     assert contents(tmp_path / "space") == contents(trained.folder)
     assert torch.equal(torch.get_rng_state(), state)
 

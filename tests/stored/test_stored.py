@@ -17,6 +17,7 @@ from prosodykit import ProsodyError
 from prosodykit.encoders import ProsodyClassifier, ProsodyProcessor
 from prosodykit.encoders.space import ProsodySpace
 from prosodykit.estimation.evidence import channels
+from prosodykit.estimation.targets.base import Target
 from prosodykit.reading import prosody
 from prosodykit.reading.clips import Clip
 
@@ -59,7 +60,8 @@ def _a_later_release(monkeypatch):
     monkeypatch.chdir(STORED)
     monkeypatch.setitem(prosody.FEATURES, "f0", (*prosody.FEATURES["f0"], "f1_hz"))
     monkeypatch.setitem(prosody.FEATURES, "formants", ("f1_hz", "f2_hz"))
-    for name in ("LABEL_TEXT_DEPTHS", "WORD_AUDIO_DEPTHS", "UTTERANCE_AUDIO_DEPTHS"):
+    monkeypatch.setattr(Target, "text_depths", [0.2])
+    for name in ("WORD_AUDIO_DEPTHS", "UTTERANCE_AUDIO_DEPTHS"):
         monkeypatch.setattr(channels, name, [0.2])
 
 

@@ -41,8 +41,11 @@ def label_residuals(words: Words, labels: Labels, strata: Sequence[np.ndarray]) 
     """[items, classes]: each item's class, less what the `strata` of its word add up to. Rare classes go together."""
     rank = np.argsort(np.argsort(-np.bincount(labels.classes), kind="stable")).clip(max=31)
     marks = np.eye(rank.max() + 1, dtype=np.float32)[rank[labels.classes]]
-    for codes in [dense(each[labels.first_rows(words.offsets)]) for each in strata] * len(strata):
-        marks = marks - group_means(marks, codes)[codes]
+    kinds = [dense(each[labels.first_rows(words.offsets)]) for each in strata]
+    # Removing one stratum's means disturbs another's, so each is removed as often as there are strata.
+    for _ in kinds:
+        for codes in kinds:
+            marks = marks - group_means(marks, codes)[codes]
     return marks
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from prosodykit.corpus.limits import MAX_UTTERANCE_WORDS
 from prosodykit.encoders.frozen.audio import audio_states
-from prosodykit.encoders.frozen.text import SYNTAX_DEPTH, WordStates
+from prosodykit.encoders.frozen.text import WordStates
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.evidence.arms import Evidence
 from prosodykit.estimation.evidence.covariates import read_given, with_covariates
@@ -22,9 +22,7 @@ from prosodykit.reading.words import Words, speaker_codes
 
 PRETRAINED = "pretrained"
 
-# Where the frozen models are read, as shares of their depth. A label may lie in the meaning, which a text model's last
-# layer holds best.
-TREE_TEXT_DEPTHS, LABEL_TEXT_DEPTHS = [SYNTAX_DEPTH], [SYNTAX_DEPTH, 1.0]
+# Where a frozen speech model is read, as shares of its depth.
 WORD_AUDIO_DEPTHS, UTTERANCE_AUDIO_DEPTHS = [5 / 6], [1 / 3, 1 / 2, 2 / 3, 5 / 6, 1.0]
 
 
@@ -34,16 +32,22 @@ class Channels:
     covariate's kind. A model's name is None where its channel is left out. `per_word` says that the target needs a
     state for each word, and `segments` that the rows are acoustic segments."""
 
-    features: dict[str, list[str]]
     text_model: str | None
     audio_model: str | None
     prosody_model: str | None
+    features: dict[str, list[str]] = field(default_factory=dict)
     given: dict[str, str] = field(default_factory=dict)
     text_depths: list[float] = field(default_factory=list)
     audio_depths: list[float] = field(default_factory=list)
     segments: bool = False
     per_word: bool = False
     by_speaker: bool = False
+
+    @property
+    def frozen(self) -> dict[str, str]:
+        """The checkpoints that are read, by their fields."""
+        named = {"text_model": self.text_model, "audio_model": self.audio_model}
+        return {key: name for key, name in named.items() if name and name != "scratch"}
 
     def columns(self) -> list[str]:
         clips = CLIP_COLUMNS if self.audio_model or self.prosody_model else ()

@@ -142,6 +142,17 @@ def with_covariates(words: Words, kinds: Mapping[str, str], ledger: Ledger) -> W
     return words
 
 
+def of_known_classes(words: Words, kinds: Mapping[str, str], learned: Learned, ledger: Ledger) -> Words:
+    """The utterances whose covariates have only classes that a saved model was trained with."""
+    for name in (name for name, kind in kinds.items() if kind == CLASSES):
+        known = next(names for key, names in learned.arrays.items() if key.endswith(f"given/{name}/classes"))
+        codes, names = class_column(words.column(name))
+        is_new = (known_classes(codes, names, known.tolist())[0] < 0) & (codes >= 0)
+        is_new = np.logical_or.reduceat(is_new, words.offsets[:-1])
+        words = ledger.leave_out(words, is_new, f"with a value of '{name}' that the model has not met")
+    return words
+
+
 def read_given(words: Words, kinds: Mapping[str, str], learned: Learned) -> Given | None:
     if not kinds:
         return None

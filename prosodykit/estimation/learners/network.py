@@ -1,4 +1,4 @@
-"""The default estimator's training loop. It fits a network that serves a real arm and its control, and scores both."""
+"""The default learners' networks, each of which serves a real arm and its control: their input and their training."""
 
 import copy
 import math
@@ -12,10 +12,16 @@ import torch
 from scipy import optimize
 from torch import Tensor, nn
 
+from prosodykit.encoders.bins import binned
 from prosodykit.encoders.devices import best_device, fast_math
-from prosodykit.encoders.layers import Dropout
+from prosodykit.encoders.layers import DROPOUT_MASKS, Dropout
+from prosodykit.encoders.paired.words import WordBatch, WordDimensions
 from prosodykit.errors import ProsodyError
-from prosodykit.reading.learned import DAMAGED
+from prosodykit.estimation.evidence.arms import Evidence
+from prosodykit.reading.learned import DAMAGED, Learned
+from prosodykit.reading.ragged import packed_rows, padded_rows
+
+ROW_MULTIPLE = 4 * DROPOUT_MASKS
 
 _CHECKS = 10
 _PATIENCE = 3
@@ -23,6 +29,53 @@ _SCORING_WORDS = 2048
 _LEARNING_RATE = 4e-3
 _WEIGHT_DECAY = 0.1
 _INITIALISING = threading.Lock()  # Torch initialises weights from one generator that all threads share.
+
+
+class Batcher:
+    """Turns utterances into the input of a pair's network. Bins and vocabulary come from `training` alone."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        context: str,
+        training: np.ndarray,
+        seed: int,
+        learned: Learned,
+        classes: np.ndarray | None = None,
+    ) -> None:
+        self._offsets = evidence.offsets
+        self._device = best_device()
+        rows = evidence.rows_of(training)
+        pair = evidence.pair(context, rows, seed)
+        self._bins = {False: binned(pair[False], evidence.row_speakers, rows, learned, classes)}
+        self._bins[True] = binned(pair[True], evidence.row_speakers, rows, Learned({"bins": learned["bins"]}))
+        text = evidence.text if "T" in context else None
+        self._tokens: np.ndarray | None
+        self._tokens, vocabulary = text.tokens(rows, learned) if text else (None, 0)
+        frozen = [text.states[0] if text and text.states else None, evidence.audio_words if "A" in context else None]
+        self._frozen = [states for states in frozen if states is not None]
+        frozen_width = sum(states.vectors.shape[1] for states in self._frozen)
+        self._given = evidence.given.encoding(rows, learned) if evidence.given else None
+        given_width = self._given(np.arange(1)).shape[1] if self._given else 0
+        self.dimensions = WordDimensions(len(evidence.prosody.features), vocabulary, frozen_width, given_width)
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+    def __call__(self, utterances: np.ndarray, is_control: bool, dropout: Dropout) -> WordBatch:
+        rows, owner, _ = packed_rows(self._offsets, utterances, ROW_MULTIPLE)
+        frozen = [self.tensor(states[rows]).float() for states in self._frozen]
+        return WordBatch(
+            utterance=self.tensor(owner),
+            position=self.tensor(rows - self._offsets[utterances][owner]),
+            lengths=self.tensor(self._offsets[utterances + 1] - self._offsets[utterances]),
+            bins=self.tensor(self._bins[is_control][padded_rows(self._offsets, utterances)]),
+            is_control=is_control,
+            tokens=None if self._tokens is None else self.tensor(self._tokens[rows]),
+            frozen=torch.cat(frozen, dim=1) if frozen else None,
+            dropout=dropout,
+            given=self.tensor(self._given(rows)) if self._given else None,
+        )
 
 
 class Decisions(NamedTuple):
@@ -37,23 +90,32 @@ class Decisions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Task:
+class Decider:
     """A network, and how it decides a batch: `decide(network, utterances, is_control, dropout)`."""
 
     build: Callable[[], nn.Module]
     decide: Callable[[nn.Module, np.ndarray, bool, Dropout], Decisions]
     lengths: np.ndarray  # of every utterance, in words
 
+    def scoring_batches(self, utterances: np.ndarray) -> list[np.ndarray]:
+        return _batches(utterances, self.lengths, _SCORING_WORDS, None)
+
+    @torch.no_grad()
+    def predict(self, model: nn.Module, utterances: np.ndarray, is_control: bool) -> Decisions:
+        decided = (self.decide(model, batch, is_control, Dropout()) for batch in self.scoring_batches(utterances))
+        items, logits, answers = zip(*decided, strict=True)
+        return Decisions(np.concatenate(items), torch.cat(logits).cpu(), torch.cat(answers).cpu())
+
 
 def train(
-    task: Task, fit: np.ndarray, dev: np.ndarray, *, effort: float, seed: int, tick: Callable[[float], None]
+    decider: Decider, fit: np.ndarray, dev: np.ndarray, *, effort: float, seed: int, tick: Callable[[float], None]
 ) -> nn.Module:
     """Fit on the utterances `fit`, and return the averaged weights that did best on `dev` over both arms.
 
     Steps alternate between the arms. Their number follows the corpus's size and `effort`, never the clock, so a
     seed fixes the result. `tick` is told each further share of the work that is done.
     """
-    words = int(task.lengths[fit].sum())
+    words = int(decider.lengths[fit].sum())
     batch_words = int(np.clip(words / 50, 160, 600))
     epochs = effort * min(12 * (150_000 / words) ** 0.4, 25)
     per_check = 2 * max(math.ceil(epochs * words / batch_words / _CHECKS / 2), 8)
@@ -62,17 +124,17 @@ def train(
     dropout = Dropout(0.15 if words > 50_000 else 0.25, rng)
     with _INITIALISING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        model = task.build().to(best_device())
+        model = decider.build().to(best_device())
     average = copy.deepcopy(model)
     weights: list[Tensor] = list(model.parameters())
     averaged: list[Tensor] = list(average.parameters())
     optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
-    stream = _endless(fit, task.lengths, batch_words, rng)
+    stream = _endless(fit, decider.lengths, batch_words, rng)
     best, best_loss, best_step = average.state_dict(), math.inf, 0
     for step in range(1, total + 1):
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(step / (0.04 * total), 1.05 - step / total)
         with fast_math(best_device()):
-            decisions = task.decide(model, next(stream), step % 2 == 0, dropout)
+            decisions = decider.decide(model, next(stream), step % 2 == 0, dropout)
         decisions.losses().mean().backward()
         nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         optimiser.step()
@@ -84,7 +146,7 @@ def train(
         if step % per_check == 0:
             with fast_math(best_device()):
                 loss = sum(
-                    predict(task, average, dev, is_control).losses().mean().item() for is_control in (False, True)
+                    decider.predict(average, dev, is_control).losses().mean().item() for is_control in (False, True)
                 )
             if loss < best_loss:
                 best, best_loss, best_step = copy.deepcopy(average.state_dict()), loss, step
@@ -92,13 +154,6 @@ def train(
                 break
     average.load_state_dict(best)
     return average
-
-
-@torch.no_grad()
-def predict(task: Task, model: nn.Module, utterances: np.ndarray, is_control: bool) -> Decisions:
-    batches = scoring_batches(utterances, task.lengths)
-    items, logits, answers = zip(*(task.decide(model, batch, is_control, Dropout()) for batch in batches), strict=True)
-    return Decisions(np.concatenate(items), torch.cat(logits).cpu(), torch.cat(answers).cpu())
 
 
 def calibrate(dev: Decisions) -> float:
@@ -118,10 +173,6 @@ def with_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> nn.Modul
         raise ProsodyError(f"The stored network lacks, or has no use for, the weight '{min(odd)}'. {DAMAGED}")
     network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
     return network.to(best_device())
-
-
-def scoring_batches(utterances: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
-    return _batches(utterances, lengths, _SCORING_WORDS, None)
 
 
 def _batches(

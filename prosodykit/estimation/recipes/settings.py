@@ -1,10 +1,12 @@
 """The papers' training settings, and the ranges that a sweep searches."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-DEFAULT_TUNED_TEXT_MODEL = "openai-community/gpt2"
+from prosodykit.errors import import_extra
+from prosodykit.estimation.options import EstimateOptions
+from prosodykit.options import refuse
+
 MAX_RECIPE_WORDS = 200
 
 _CHOICES = {"epochs": (5, 10, 15), "batch_size": (8, 16, 32, 64), "weight_decay": (0.0, 0.01, 0.1)}
@@ -12,7 +14,7 @@ _LORA_CHOICES = {"lora_rank": (4, 8, 16), "lora_alpha": (8, 16, 32)}
 
 
 @dataclass(frozen=True)
-class Settings:
+class Hyperparameters:
     """One fit's. `steps` replaces `epochs` where it is given. A `lora_rank` of 0 tunes the whole text encoder."""
 
     learning_rate: float = 5e-5
@@ -30,35 +32,47 @@ class Settings:
 class Recipe:
     """Default settings, and those of them that the user has `fixed`, which a sweep then leaves alone."""
 
-    defaults: Settings
+    defaults: Hyperparameters
     learning_rates: tuple[float, float]
     fixed: dict[str, Any] = field(default_factory=dict)
     trials: int = 0
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> Hyperparameters:
         return replace(self.defaults, **self.fixed)
 
-    def suggest(self, trial: Any) -> Settings:
+    def adjusted(self, options: EstimateOptions) -> "Recipe":
+        fixed: dict[str, float | None] = {"steps": options.steps, "learning_rate": options.learning_rate}
+        fixed["epochs"] = self.defaults.epochs * options.effort if options.effort != 1 else None
+        return replace(self, fixed={name: value for name, value in fixed.items() if value}, trials=options.sweep)
+
+    def suggest(self, trial: Any) -> Hyperparameters:
         """The settings of an Optuna trial."""
         choices = _CHOICES | (_LORA_CHOICES if self.defaults.lora_rank else {})
-        taken = {*self.fixed, *["epochs"] * ("steps" in self.fixed)}
+        taken = {*self.fixed, "epochs"} if "steps" in self.fixed else set(self.fixed)
         drawn = {name: trial.suggest_categorical(name, values) for name, values in choices.items() if name not in taken}
         if "learning_rate" not in taken:
             drawn["learning_rate"] = trial.suggest_float("learning_rate", *self.learning_rates, log=True)
         return replace(self.settings, **drawn)
 
 
-@dataclass(frozen=True)
-class Recipes:
-    """What a recipe's fits gave: a line on each fit, and the networks to save, built on demand, by their folders."""
-
-    fits: list[dict[str, Any]]
-    networks: dict[str, Callable[[], Any]]
+def check(options: EstimateOptions) -> None:
+    """What every recipe needs."""
+    steps, rate = options.steps, options.learning_rate
+    refuse(
+        {
+            "--sweep must be 0 or more.": options.sweep < 0,
+            "--steps must be 1 or more.": steps is not None and steps < 1,
+            "--learning-rate must be above 0 and below 1.": rate is not None and not 0 < rate < 1,
+        }
+    )
+    for module, is_needed in {"accelerate": True, "peft": options.lora, "optuna": options.sweep}.items():
+        if is_needed:
+            import_extra(module, "recipes")
 
 
 # The defaults of Min et al.'s training script. They ran no sweep, so the range is ours.
-T5 = Recipe(Settings(schedule="linear", patience=5), (1e-5, 1e-3))
+T5 = Recipe(Hyperparameters(schedule="linear", patience=5), (1e-5, 1e-3))
 # Yadavalli et al. give ranges only, and these defaults lie inside them.
-FINE_TUNING = Recipe(Settings(), (1e-6, 1e-4))
-LORA = Recipe(Settings(learning_rate=1e-4, lora_rank=8), (1e-6, 1e-4))
+FINE_TUNING = Recipe(Hyperparameters(), (1e-6, 1e-4))
+LORA = Recipe(Hyperparameters(learning_rate=1e-4, lora_rank=8), (1e-6, 1e-4))

@@ -1,52 +1,27 @@
 """Running a recipe's fits, here or on a cluster, with a sweep if asked. Finished fits are cached."""
 
-import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
-from prosodykit import __version__
 from prosodykit.cache import cache_entry
-from prosodykit.encoders.examples import Examples
 from prosodykit.errors import ProsodyError, import_extra
+from prosodykit.estimation.learners.base import ProgressShare, Run
 from prosodykit.estimation.learners.network import Decisions
-from prosodykit.estimation.recipes.settings import Recipe, Settings
-from prosodykit.estimation.recipes.training import Job, Outcome, tune
+from prosodykit.estimation.recipes.settings import Hyperparameters
+from prosodykit.estimation.recipes.training import Tuned, TuningJob, tune
 from prosodykit.files import atomic
 from prosodykit.hub import fingerprint, load_config
-from prosodykit.progress import Progress
-from prosodykit.reading.clips import clips_digest
 from prosodykit.reading.learned import Learned
 
 # Trials are drawn this many at a time, with or without a cluster, so that it changes the time and not the draws.
 _ROUND = 4
 
-
-@dataclass(frozen=True)
-class Plan:
-    """A job, how to train it, and whether its weights are wanted afterwards."""
-
-    job: Job
-    recipe: Recipe
-    keep: bool = False
-
-
-def make_job(name: str, build: Callable[[Settings], Any], origin: str, parts: Sequence[Examples], seed: int) -> Job:
-    """`parts` are the examples to fit, develop and test on. `origin` must change whenever what `build` makes does."""
-    digest = hashlib.sha256(repr((__version__, origin, seed)).encode())
-    for part in parts:
-        for column, arrays in sorted(part.columns.items()):
-            digest.update(repr((column, [np.shape(array) for array in arrays])).encode())
-            digest.update(np.concatenate(arrays, axis=None).astype(np.int32).tobytes())
-        digest.update(clips_digest(part.clips or []))
-    fit, dev, test = parts
-    return Job(name, build, fit, dev, test, seed, digest.hexdigest())
+_Key = TypeVar("_Key")
 
 
 def checkpoint_origin(name: str, remedy: str) -> str:
@@ -54,93 +29,83 @@ def checkpoint_origin(name: str, remedy: str) -> str:
     return fingerprint(name)
 
 
-def run_plans(plans: Sequence[Plan], step: str, progress: Progress, cluster: Executor | None) -> list[Outcome]:
-    """Each plan's outcome: of its one fit, or of the trial with the least development loss."""
-    trials = plans[0].recipe.trials
-    progress.start(step, len(plans) * (trials or 1) + sum(plan.keep for plan in plans) * bool(trials))
+def run_jobs(jobs: Mapping[_Key, TuningJob], step: str, run: Run) -> tuple[dict[_Key, Tuned], list[dict[str, Any]]]:
+    """Each job's one fit, or its trial with the least development loss; and a record of each, for the result."""
+    listed, trials = list(jobs.values()), run.options.sweep
+    run.options.progress.start(step, len(listed) * trials + sum(job.keeps for job in listed) if trials else len(listed))
     if trials:
-        best = _sweep(plans, trials, progress, cluster)
+        best = _sweep(listed, trials, run)
         # Keeping every trial's weights would fill the disk, so the winner is fitted again.
-        again = _fit_all(
-            [(p.job, o.settings, True) for p, o in zip(plans, best, strict=True) if p.keep], progress, cluster
-        )
-        best = [next(again) if plan.keep else outcome for plan, outcome in zip(plans, best, strict=True)]
+        again = _fit_all([(job, won.settings, True) for job, won in zip(listed, best, strict=True) if job.keeps], run)
+        best = [next(again) if job.keeps else won for job, won in zip(listed, best, strict=True)]
     else:
-        best = list(_fit_all([(plan.job, plan.recipe.settings, plan.keep) for plan in plans], progress, cluster))
-    for plan, outcome in zip(plans, best, strict=True):
-        if not outcome.step:
-            raise ProsodyError(f"The fit of {plan.job.name} diverged: its loss is not finite. Lower --learning-rate.")
-    return best
+        best = list(_fit_all([(job, job.recipe.settings, job.keeps) for job in listed], run))
+    for job, tuned in zip(listed, best, strict=True):
+        if not tuned.step:
+            raise ProsodyError(f"The fit of {job.name} diverged: its loss is not finite. Lower --learning-rate.")
+    return dict(zip(jobs, best, strict=True)), list(map(_record, listed, best))
 
 
-def _sweep(plans: Sequence[Plan], trials: int, progress: Progress, cluster: Executor | None) -> list[Outcome]:
+def _sweep(jobs: Sequence[TuningJob], trials: int, run: Run) -> list[Tuned]:
     """Every arm and fold has a study of its own, so no test item has a say in the settings that score it."""
     optuna = import_extra("optuna", "recipes")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     studies = []
-    for plan in plans:
-        sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _ROUND, seed=plan.job.seed)
+    for job in jobs:
+        sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _ROUND, seed=job.seed)
         studies.append(optuna.create_study(sampler=sampler))
-        studies[-1].enqueue_trial(asdict(plan.recipe.settings))
-    best: dict[int, Outcome] = {}
+        studies[-1].enqueue_trial(asdict(job.recipe.settings))
+    best: dict[int, Tuned] = {}
     for done in range(0, trials, _ROUND):
         asked = [(i, study.ask()) for i, study in enumerate(studies) for _ in range(min(_ROUND, trials - done))]
-        fits = [(plans[i].job, plans[i].recipe.suggest(trial), False) for i, trial in asked]
-        for (i, trial), outcome in zip(asked, _fit_all(fits, progress, cluster), strict=True):
-            studies[i].tell(trial, outcome.loss)
-            best[i] = min(best.get(i, outcome), outcome, key=lambda each: each.loss if each.step else np.inf)
-    return [best[i] for i in range(len(plans))]
+        fits = [(jobs[i], jobs[i].recipe.suggest(trial), False) for i, trial in asked]
+        for (i, trial), tuned in zip(asked, _fit_all(fits, run), strict=True):
+            studies[i].tell(trial, tuned.loss)
+            best[i] = min(best.get(i, tuned), tuned, key=lambda each: each.loss if each.step else np.inf)
+    return [best[i] for i in range(len(jobs))]
 
 
-def _fit_all(fits: list[tuple[Job, Settings, bool]], progress: Progress, cluster: Executor | None) -> Iterator[Outcome]:
+def _fit_all(fits: list[tuple[TuningJob, Hyperparameters, bool]], run: Run) -> Iterator[Tuned]:
     paths = [cache_entry("fits", job.key, repr(settings), suffix=".npz") for job, settings, _ in fits]
     sent = {}
     for index, (path, (job, settings, keep)) in enumerate(zip(paths, fits, strict=True)):
-        if cluster and not _stored(path, settings, keep):
-            sent[index] = cluster.submit(tune, job, settings, keep)
+        if run.cluster and not _stored(path, settings, keep):
+            sent[index] = run.cluster.submit(tune, job, settings, keep)
     for index, (path, (job, settings, keep)) in enumerate(zip(paths, fits, strict=True)):
-        done = 0.0
-
-        def tick(share: float) -> None:
-            nonlocal done
-            done += share
-            progress.advance(share)
-
-        if (outcome := _stored(path, settings, keep)) is None:
-            outcome = sent.pop(index).result() if index in sent else tune(job, settings, keep, tick)
-            _store(path, outcome)
-        tick(1 - done)
-        yield outcome
+        share = ProgressShare(run.options.progress)
+        if (tuned := _stored(path, settings, keep)) is None:
+            tuned = sent.pop(index).result() if index in sent else tune(job, settings, keep, share)
+            _store(path, tuned)
+        share.finish()
+        yield tuned
 
 
-def _store(path: Path, outcome: Outcome) -> None:
+def _store(path: Path, tuned: Tuned) -> None:
     arrays = Learned()
-    arrays["step"] = outcome.step
-    (arrays / "weights").update(outcome.weights)
-    for name, decided in (("dev", outcome.dev), ("test", outcome.test)):
+    arrays["step"] = tuned.step
+    (arrays / "weights").update(tuned.weights)
+    for name, decided in (("dev", tuned.dev), ("test", tuned.test)):
         (arrays / name).update({field: np.asarray(values) for field, values in decided._asdict().items()})
     with atomic(path, through_link=False) as draft:
         arrays.save(draft)
 
 
-def _stored(path: Path, settings: Settings, keep: bool) -> Outcome | None:
-    try:
-        arrays = Learned.load(path, but=None if keep else "weights/")
-    except (OSError, ValueError, EOFError, BadZipFile):
+def _stored(path: Path, settings: Hyperparameters, keep: bool) -> Tuned | None:
+    if not path.exists():
         return None
+    arrays = Learned.load(path, but=None if keep else "weights/")
     dev, test = (
         Decisions(part["items"], torch.from_numpy(part["logits"]), torch.from_numpy(part["answers"]))
         for part in (arrays / "dev", arrays / "test")
     )
-    outcome = Outcome(settings, dev, test, int(arrays["step"]), (arrays / "weights").contents())
-    return outcome if outcome.weights or not keep else None
+    tuned = Tuned(settings, dev, test, int(arrays["step"]), (arrays / "weights").contents())
+    return tuned if tuned.weights or not keep else None
 
 
-def describe(plan: Plan, outcome: Outcome) -> dict[str, Any]:
-    """A fit's settings and development loss, for the result."""
-    used = replace(outcome.settings, epochs=0) if outcome.settings.steps else outcome.settings
+def _record(job: TuningJob, tuned: Tuned) -> dict[str, Any]:
+    used = replace(tuned.settings, epochs=0) if tuned.settings.steps else tuned.settings
     unused = {"lora_alpha"} if not used.lora_rank else set()
     settings = {
         name: value for name, value in asdict(used).items() if name not in unused and (value or name == "weight_decay")
     }
-    return {"fit": plan.job.name, **settings, "best_step": outcome.step, "dev_loss_nats": outcome.loss}
+    return {"fit": job.name, **settings, "best_step": tuned.step, "dev_loss_nats": tuned.loss}

@@ -1,6 +1,6 @@
 """Min et al.'s arms: one `ProsodyT5` for each thing that the tree is predicted from."""
 
-from concurrent.futures import Executor
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,95 +8,154 @@ from typing import Any
 import numpy as np
 import torch
 
-from prosodykit.encoders.bins import BIN_COUNT, binned
+from prosodykit.encoders.bins import BIN_COUNT
 from prosodykit.encoders.examples import Examples, pad
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.t5 import T5_REMEDY, ProsodyT5
-from prosodykit.encoders.tree_symbols import PARENTHESES, PARENTHESIS_NAMES, symbol_sequences
+from prosodykit.encoders.tree_symbols import PARENTHESES, symbol_names, symbol_sequences
+from prosodykit.errors import UsageError
 from prosodykit.estimation.design.folds import Fold
 from prosodykit.estimation.evidence.arms import Evidence, Scores
-from prosodykit.estimation.learners.base import fold_seeds, join_folds
-from prosodykit.estimation.learners.network import calibrate, with_weights
-from prosodykit.estimation.learners.tree_decoder import tree_losses, unconditioned
-from prosodykit.estimation.options import EstimateOptions
-from prosodykit.estimation.recipes.settings import Recipes, Settings
-from prosodykit.estimation.recipes.sweeps import Plan, checkpoint_origin, describe, make_job, run_plans
-from prosodykit.estimation.recipes.training import Outcome, decide, scoring_batches
-from prosodykit.estimation.study import Study
+from prosodykit.estimation.evidence.channels import Channels
+from prosodykit.estimation.learners.base import CrossFit, Learner, Run
+from prosodykit.estimation.learners.network import calibrate
+from prosodykit.estimation.learners.tree_decoder import WrittenTrees
+from prosodykit.estimation.options import DEFAULT, T5, EstimateOptions
+from prosodykit.estimation.recipes import settings
+from prosodykit.estimation.recipes.sweeps import checkpoint_origin, run_jobs
+from prosodykit.estimation.recipes.training import Tuned, TuningJob, decide, scoring_batches
+from prosodykit.estimation.saved_model import SavedModel
+from prosodykit.hub import DEFAULT_T5
+from prosodykit.options import refuse
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.trees import TreeSteps
 from prosodykit.reading.words import Words
+from prosodykit.results.estimate import Part
 
 # Arm -> whether it has a prosody encoder, and whether it reads the text. The length arm's prosody is constant.
 _ARMS = {"Y": (False, False), "Y|N": (True, False), "Y|P": (True, False), "Y|T": (False, True), "Y|P,T": (True, True)}
 
 
-def fit_t5(
-    study: Study, evidence: Evidence, options: EstimateOptions, keep: bool, progress: Progress, cluster: Executor | None
-) -> tuple[dict[str, Scores], Recipes]:
-    assert study.trees is not None
-    origin = checkpoint_origin(options.model, T5_REMEDY)
-    # Bare parentheses do not fix the number of words, so only there does H(S) need a model of its own.
-    arms = [
-        arm
-        for arm, (_, text) in _ARMS.items()
-        if (arm != "Y" or options.target == PARENTHESES) and (evidence.text or not text)
-    ]
-    plans, spellings = {}, []
-    for index, (fold, seed) in enumerate(zip(study.folds, fold_seeds(options.seed, study.folds), strict=True)):
-        (fit, dev), learned = fold.inner[0], Learned(dict(study.learned.arrays))
-        names = PARENTHESIS_NAMES if options.target == PARENTHESES else study.trees.common_names(fit)
-        labels, spelling = _labels(study.trees, names)
-        spellings.append(spelling)
-        for arm in arms:
-            hears, reads = _ARMS[arm]
-            processor = ProsodyProcessor(
-                options.features * hears,
-                options.target,
-                names,
-                normalise="speaker" if study.channels.by_speaker else "none",
-                text_model=options.model if reads else None,
-                columns=study.channels.features if hears else {},
-                learned=learned,
+class T5Arms(Learner[TreeSteps]):
+    most_words = settings.MAX_RECIPE_WORDS
+    bare_networks = True
+
+    @classmethod
+    def check(cls, options: EstimateOptions) -> None:
+        refuse(
+            {
+                "--given needs the default decoder, not T5.": options.given,
+                "T5 reads prosody and text, and has no arm for --audio.": options.audio_model,
+            }
+        )
+        settings.check(options)
+
+    @classmethod
+    def with_models(cls, options: EstimateOptions, words: Words) -> EstimateOptions:
+        """A T5 is its own text encoder."""
+        model, named = options.model, None if options.text_model == DEFAULT else options.text_model
+        if str(model).lower() == T5:
+            model = named if named and named != "scratch" else DEFAULT_T5
+        if named not in (None, model):
+            raise UsageError(f"{model} reads the text with its own encoder, so --text-model cannot be '{named}'.")
+        return replace(options, model=model, text_model=options.text_model and model)
+
+    @classmethod
+    def frozen_text_model(cls, options: EstimateOptions) -> str | None:
+        return "scratch" if options.text_model else None
+
+    def method(self, options: EstimateOptions, channels: Channels, model: Learned) -> str:
+        return f"Each entropy is the loss of a separate ProsodyT5 (Min et al.'s architecture), from {options.model}."
+
+    def cautions(self, found: Part, trained_on: int | None) -> list[str]:
+        notes = [
+            "Each arm is a network trained on its own. The intervals cover the sampling of test items, and may not "
+            "cover the luck of training: repeat with another --seed."
+        ]
+        if any(found.information[key].high < 0 for key in ("Y;P|N", "Y;P|T") if key in found.information):
+            notes.append(
+                "True information is never negative, so an interval below 0 shows that the arm with prosody was fitted "
+                "worse than the one without. Train for longer, or use the default decoder."
             )
-            examples = _examples(processor, study.words, evidence, fit, seed).having(labels=labels)
-            if arm == "Y|N":
-                examples = examples.having(bins=[np.zeros_like(bins) for bins in examples.columns["bins"]])
-            if evidence.given and arm != "Y":
-                processor, examples = _knowing(processor, examples, evidence.given.cells(evidence.rows_of(fit))[0])
-            parts = [examples.take(items) for items in (fit, dev, fold.test)]
-            job = make_job(
-                f"{arm}, fold {index}", partial(_build, processor, options.model), repr((origin, names)), parts, seed
-            )
-            plans[index, arm] = Plan(job, options.recipe(), keep and (index, arm) == (0, arms[-1]))
-    outcomes = dict(zip(plans, run_plans(list(plans.values()), "Fitting T5", progress, cluster), strict=True))
-    scored = [
-        _scores({arm: outcomes[index, arm] for arm in arms}, spellings[index], evidence, fold)
-        for index, fold in enumerate(study.folds)
-    ]
-    networks = {"": partial(_calibrated, plans[0, arms[-1]], outcomes[0, arms[-1]])}
-    return join_folds(scored), Recipes([describe(plans[key], outcomes[key]) for key in plans], dict(networks))
+        return notes
+
+    def cross_fit(self, folds: list[Fold], step: str, run: Run) -> CrossFit:
+        options, evidence, checkpoint = run.options, self.evidence, str(run.options.model)
+        origin, recipe = checkpoint_origin(checkpoint, T5_REMEDY), settings.T5.adjusted(options)
+        arms = [arm for arm, (_, reads) in _ARMS.items() if evidence.text or not reads]
+        if options.target != PARENTHESES:
+            arms.remove("Y")  # Bare parentheses do not fix the number of words, so only they need a model for H(S).
+        jobs, spellings = {}, []
+        for index, (fold, seed) in enumerate(zip(folds, run.seeds(folds), strict=True)):
+            (fit, dev), learned = fold.inner[0], Learned(dict(run.learned.arrays))
+            names = symbol_names(self.answers, options.target, fit)
+            labels, spelling = symbol_sequences(self.answers, names)
+            spellings.append(spelling[fold.test])
+            for arm in arms:
+                hears, reads = _ARMS[arm]
+                processor = ProsodyProcessor(
+                    list(options.feature) if hears else [],
+                    options.target,
+                    names,
+                    normalise="speaker" if run.channels.by_speaker else "none",
+                    text_model=checkpoint if reads else None,
+                    columns=run.channels.features if hears else {},
+                    learned=learned,
+                )
+                examples = _examples(processor, run.words, evidence, fit, seed).having(labels=labels)
+                if arm == "Y|N":
+                    examples = examples.having(bins=[np.zeros_like(bins) for bins in examples.columns["bins"]])
+                if evidence.given and arm != "Y":
+                    processor, examples = _knowing(processor, examples, evidence.given.cells(evidence.rows_of(fit))[0])
+                jobs[index, arm] = TuningJob(
+                    f"{arm}, fold {index}",
+                    partial(_build, processor, checkpoint),
+                    repr((origin, names)),
+                    [examples.take(items) for items in (fit, dev, fold.test)],
+                    seed,
+                    recipe,
+                    keeps=run.keeps and (index, arm) == (0, arms[-1]),
+                )
+        tuned, records = run_jobs(jobs, "Fitting T5", run)
+        scores: list[dict[str, Scores]] = [{} for _ in folds]
+        for (index, arm), each in tuned.items():
+            items = np.arange(len(folds[index].test))
+            scores[index][arm] = self.loss(each.test, calibrate(each.dev), items, spellings[index])
+        return CrossFit(scores, records, {"": partial(_calibrated, jobs[0, arms[-1]], tuned[0, arms[-1]])})
+
+    @staticmethod
+    def write(
+        saved: SavedModel,
+        words: Words,
+        evidence: Evidence,
+        trees: TreeSteps,
+        loss: Callable[..., Scores],
+        progress: Progress,
+    ) -> WrittenTrees:
+        model, scored = saved.network(ProsodyT5), np.flatnonzero(trees.present)
+        examples = _examples(model.processor, words, evidence, np.arange(len(words)), 0)
+        written: dict[int, list[int]] = {}
+        for indices in scoring_batches(examples):
+            batch = pad([examples[index] for index in indices]).to(model.device)
+            written.update(zip(indices.tolist(), model.generate(**batch).tolist(), strict=True))
+            progress.advance(len(indices))
+        (labels, spelling), losses = symbol_sequences(trees, model.config.symbols), np.empty(0)
+        if len(scored):
+            decided = decide(model, examples.having(labels=labels).take(scored))
+            losses = loss(decided, 1.0, np.arange(len(scored)), spelling[scored]).losses
+        return WrittenTrees(model.config.symbols, written, losses)
 
 
-def _build(processor: ProsodyProcessor, checkpoint: str, settings: Settings) -> ProsodyT5:
+def _build(processor: ProsodyProcessor, checkpoint: str, _: settings.Hyperparameters) -> ProsodyT5:
     return ProsodyT5.from_processor(processor, checkpoint)
-
-
-def _labels(trees: TreeSteps, names: list[str]) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each tree's symbols, and the cost of spelling its rare labels."""
-    if names == PARENTHESIS_NAMES:
-        return symbol_sequences(trees, with_words=False), np.zeros(len(trees.offsets) - 1)
-    renumbered, spelling = trees.renumber(names)
-    return symbol_sequences(renumbered), spelling
 
 
 def _examples(processor: ProsodyProcessor, words: Words, evidence: Evidence, fit: np.ndarray, seed: int) -> Examples:
     examples, rows = processor.unbinned(words), evidence.rows_of(fit)
     if not processor.features:
         return examples
-    bins = binned(evidence.pair("", rows, seed)[False], evidence.row_speakers, rows, processor.learned)
-    return examples.having(bins=np.split(bins, words.offsets[1:-1]))
+    return examples.having(bins=processor.binned(words, evidence.pair("", rows, seed)[False], rows))
 
 
 def _knowing(processor: ProsodyProcessor, examples: Examples, parts: np.ndarray) -> tuple[ProsodyProcessor, Examples]:
@@ -110,37 +169,9 @@ def _knowing(processor: ProsodyProcessor, examples: Examples, parts: np.ndarray)
     return replace(processor, features=[*processor.features, "part"], learned=wider), examples
 
 
-def _scores(outcomes: dict[str, Outcome], spelling: np.ndarray, evidence: Evidence, fold: Fold) -> dict[str, Scores]:
-    scores = {}
-    for arm, outcome in outcomes.items():
-        losses, accuracy = tree_losses(outcome.test, calibrate(outcome.dev), np.arange(len(fold.test)))
-        scores[arm] = Scores(losses + spelling[fold.test], accuracy)
-    return {"Y": unconditioned(scores["Y|N"], evidence, fold)} | scores
-
-
-def _calibrated(plan: Plan, outcome: Outcome) -> Any:
-    model: Any = with_weights(plan.job.build(outcome.settings), outcome.weights)
-    sharpness = calibrate(outcome.dev)
+def _calibrated(job: TuningJob, tuned: Tuned) -> Any:
+    model, sharpness = job.rebuilt(tuned), calibrate(tuned.dev)
     with torch.no_grad():
         for weight in model.output.parameters():
             weight *= sharpness
     return model
-
-
-def apply_t5(
-    model: ProsodyT5, words: Words, evidence: Evidence, trees: TreeSteps, scored: np.ndarray, progress: Progress
-) -> tuple[list[list[int]], np.ndarray]:
-    """A fitted model's tree for every utterance, and its loss on the `trees` of those `scored`."""
-    assert model.processor is not None
-    examples = _examples(model.processor, words, evidence, np.arange(len(words)), 0)
-    written: dict[int, list[int]] = {}
-    for indices in scoring_batches(examples):
-        batch = pad([examples[index] for index in indices]).to(model.device)
-        written.update(zip(indices.tolist(), model.generate(**batch).tolist(), strict=True))
-        progress.advance(len(indices))
-    losses = np.empty(0)
-    if len(scored):
-        labels, spelling = _labels(trees, model.processor.names)
-        decided = decide(model, examples.take(scored).having(labels=labels))
-        losses = tree_losses(decided, 1.0, np.arange(len(scored)))[0] + spelling
-    return [written[index] for index in range(len(words))], losses
