@@ -6,36 +6,15 @@ from typing import Any
 import click
 
 from prosodykit.errors import UsageError
+from prosodykit.style.options import StyleOptions
 from prosodykit_cli.loading import loading
-from prosodykit_cli.outputs import PATH, check_outputs, result_options, save_result
+from prosodykit_cli.options import PATH, flags
+from prosodykit_cli.outputs import check_outputs, result_options, save_result
 
 
 @click.command()
 @click.argument("table", type=PATH, default="out.parquet")
-@click.option("--group", metavar="COLUMN", help="The video, chapter or sitting of each clip [default: recordings].")
-@click.option("--clusters", type=int, default=30, show_default=True, metavar="K", help="Fewer if data is short.")
-@click.option(
-    "--speech",
-    multiple=True,
-    metavar="SPACE[,...]",
-    help="prosody [default]; a folder from `pretrain`; or a wav2vec2, HuBERT, WavLM or Whisper checkpoint[@LAYER].",
-)
-@click.option(
-    "--feature", multiple=True, metavar="F[,F...]", help="What goes into the prosody space, as in `estimate`."
-)
-@click.option(
-    "--text-model",
-    multiple=True,
-    metavar="NAME[,...]",
-    help="Sentence-embedding checkpoints or folders [default: all-MiniLM-L6-v2], or none.",
-)
-@click.option(
-    "--probe", multiple=True, metavar="P[,P...]", help="Beside linear: svm, neighbours, forest, boosting, mlp, or all."
-)
-@click.option("--speaker", multiple=True, metavar="NAME[,...]", help="Analyse only these speakers.")
-@click.option("--punctuation", is_flag=True, help="Let the text arms read punctuation and capitals.")
-@click.option("--validate", metavar="LABEL", help="In place of the test, score the speech spaces on a label column.")
-@click.option("--seed", type=int, default=0, show_default=True)
+@flags(StyleOptions)
 @result_options
 @click.option("--assignments", type=PATH, metavar="FILE.parquet", help="Also write each utterance's cluster.")
 @click.option("--listen", type=PATH, metavar="FOLDER", help="Also write the utterances nearest each centre, as WAV.")
@@ -74,9 +53,8 @@ def style(
 
     if listen:
         check_listenable(table, listen)
-    given = {name: value for name, value in options.items() if value not in (None, ())}
     with terminal_progress() as progress:
-        result = analyse_style(table, progress=progress, **given)
+        result = analyse_style(table, progress=progress, **options)
     # A result that cannot be saved is still shown.
     try:
         save_result(result, json_path, report, figures)

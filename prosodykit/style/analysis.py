@@ -1,115 +1,116 @@
 """`analyse_style`: can a speaker's delivery be chosen from the text alone?"""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 from joblib import Parallel, delayed
 
 from prosodykit import __version__
-from prosodykit.errors import ProsodyError
+from prosodykit.errors import ProsodyError, unknown_choice
+from prosodykit.options import listed, refuse, takes
 from prosodykit.pools import available_cores
 from prosodykit.progress import SILENT, Progress
 from prosodykit.reading.labels import read_labels
 from prosodykit.reading.ledger import Ledger
-from prosodykit.reading.prosody import resolve_features
-from prosodykit.reading.words import TableSource, Words
+from prosodykit.reading.prosody import feature_columns, resolve_features
+from prosodykit.reading.words import TableSource
 from prosodykit.report.notebook import DisplayedStyleResult
-from prosodykit.results.style import COUNTING_ARMS, StyleResult
-from prosodykit.style.across import across_speakers
+from prosodykit.results.style import COUNTING_ARMS, PROSODY, StyleResult
 from prosodykit.style.inputs.folds import MIN_UTTERANCES, Split, split_speaker
-from prosodykit.style.inputs.spaces import Space, read_spaces, unheard
-from prosodykit.style.inputs.utterances import Utterances, read_utterances, usable
-from prosodykit.style.options import DEFAULT_SENTENCE_MODEL, PROSODY, StyleOptions, listed, resolve_probes
+from prosodykit.style.inputs.spaces import Space, read_spaces
+from prosodykit.style.inputs.utterances import Utterances, read_utterances, usable_words
+from prosodykit.style.options import StyleOptions
+from prosodykit.style.probes import FAMILIES, LINEAR
+from prosodykit.style.scores import across_speakers
 from prosodykit.style.speaker import Finding, analyse_speaker, limited_threads
-from prosodykit.style.validation import check_labels
-from prosodykit.style.validation import validate as validate_spaces
+from prosodykit.style.validation import check_labels, validate
 from prosodykit.style.wording import partition_notes, some, summarise, summarise_validation, text_notes
 from prosodykit.table import SCHEMA
 
 # A process takes as long to start as a few speakers take to analyse, and holds its own copy of the libraries.
 _SPEAKERS_PER_PROCESS, _MAX_PROCESSES = 6, 8
+_MAX_CLUSTERS = 200
+_MAX_SEED = 2**31
 
 
-def analyse_style(
-    table: Any = "out.parquet",
-    *,
-    speech: str | Sequence[str] = PROSODY,
-    feature: str | Sequence[str] | None = None,
-    text_model: str | Sequence[str] | None = DEFAULT_SENTENCE_MODEL,
-    probe: str | Sequence[str] = "linear",
-    clusters: int = 30,
-    group: str | None = None,
-    speaker: str | Sequence[str] | None = None,
-    punctuation: bool = False,
-    validate: str | None = None,
-    seed: int = 0,
-    progress: Progress = SILENT,
-) -> StyleResult:
+@takes(StyleOptions)
+def analyse_style(given: StyleOptions) -> StyleResult:
     """Cluster each speaker's utterances by their sound, and predict held-out clusters from the text.
 
     Where an argument takes several names, give a list, or names joined by commas.
-
-    Args:
-        table: A word table: a Parquet file's path, or an Arrow, Polars or pandas table.
-        speech: Speech spaces: "prosody", from the table's columns; a folder from `prosodykit pretrain`; or a
-            wav2vec2, HuBERT, WavLM or Whisper checkpoint, at its last layer or as "NAME@LAYER".
-        feature: What goes into the prosody space, named as for `estimate`.
-        text_model: Sentence-embedding checkpoints or folders; "none" or None for length and TF-IDF alone.
-        probe: Families to run beside linear: svm, neighbours, forest, boosting, mlp, or all.
-        clusters: K. A speaker with too little data gets fewer.
-        group: The column of sources (videos, chapters, sittings) that the folds keep apart. By default recordings.
-        speaker: Analyse only these speakers.
-        punctuation: Let the text arms read the transcript as written, not the bare words.
-        validate: In place of the test, score the speech spaces against this label and against the speaker.
     """
-    source = TableSource.open(table)
-    options = StyleOptions(
-        speech=listed(speech),
-        features=resolve_features(listed(feature), source) if feature else None,
-        text_models=[] if validate else [name for name in listed(text_model) if name.lower() != "none"],
-        probes=resolve_probes(probe),
-        clusters=clusters,
-        group=source.spelled(group) if group else None,
-        speakers=listed(speaker, split=False),
-        punctuation=punctuation,
-        validate=source.spelled(validate) if validate else None,
-        seed=seed,
-    )
-    options.check(source.schema)
-    ledger = Ledger()
-    progress.start("Reading the table")
+    source = TableSource.open(given.table)
+    options, ledger = _resolved(given, source), Ledger()
+    _check(options, source.schema)
+    given.progress.start("Reading the table")
     run = _validate if options.validate else _test
-    result = run(source, options, ledger, progress)
-    settings = {"version": __version__, **asdict(options)}
+    result = run(source, options, ledger, given.progress)
+    settings = {"version": __version__, **options.settings()}
     return replace(result, left_out=ledger.left_out, notes=ledger.notes, settings=settings)
 
 
-def _read(source: TableSource, options: StyleOptions, ledger: Ledger) -> Words:
-    words = usable(source.read(options.columns()), options, ledger)
-    return ledger.leave_out(words, unheard(words, options), "with no acoustic values")
+def _resolved(given: StyleOptions, source: TableSource) -> StyleOptions:
+    """Without the table and the reporter, since worker processes are sent a copy."""
+    probes = [name.lower() for name in listed(given.probe)]
+    for name in probes:
+        if name not in [*FAMILIES, "all"]:
+            raise unknown_choice("probe", name, [*FAMILIES, "all"])
+    return replace(
+        given,
+        table=None,
+        progress=SILENT,
+        speech=listed(given.speech),
+        feature=resolve_features(listed(given.feature), source) if given.feature else None,
+        text_model=[] if given.validate else [name for name in listed(given.text_model) if name.lower() != "none"],
+        # The linear probe always runs, since it gives the bits.
+        probe=[name for name in FAMILIES if name == LINEAR or {name, "all"} & set(probes)],
+        group=source.spelled(given.group) if given.group else None,
+        speaker=listed(given.speaker, split=False),
+        validate=source.spelled(given.validate) if given.validate else None,
+    )
+
+
+def _check(options: StyleOptions, schema: pa.Schema) -> None:
+    flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    labels = [name for name in flat if name not in SCHEMA.names]
+    for name, kind, usual in ((options.group, "column", ["recording", "utterance"]), (options.validate, "label", [])):
+        if name is not None and name not in flat:
+            raise unknown_choice(kind, name, [*labels, *usual, "speaker"])
+    mistakes = {
+        f"--clusters must be from 2 to {_MAX_CLUSTERS}.": not 2 <= options.clusters <= _MAX_CLUSTERS,
+        f"--seed must be from 0 to {_MAX_SEED}.": not 0 <= options.seed <= _MAX_SEED,
+        f"--speech needs a space: {PROSODY}, a checkpoint or a folder.": not options.speech,
+        f"--feature chooses what goes into --speech {PROSODY}, which is not among the spaces.": options.feature
+        and PROSODY not in options.speech,
+        f"'{options.validate}' is both the label and a feature.": options.validate
+        in feature_columns(options.feature or []),
+        "--group speaker leaves nothing to split, since each speaker is analysed alone. Name the column of videos, "
+        "chapters or sittings, or leave it out.": options.group == "speaker" and not options.validate,
+        "Length and TF-IDF always run. Give --text-model a checkpoint, or none.": {*COUNTING_ARMS, "scratch"}
+        & set(options.text_model or ()),
+    }
+    refuse(mistakes)
 
 
 def _validate(source: TableSource, options: StyleOptions, ledger: Ledger, progress: Progress) -> StyleResult:
-    words, labels = read_labels(_read(source, options, ledger), str(options.validate), ledger)
+    words, labels = read_labels(usable_words(source, options, ledger), str(options.validate), ledger)
     check_labels(labels, str(options.validate))
     utterances, spaces = read_utterances(words, options), read_spaces(words, options, ledger, progress)
     with limited_threads(len(utterances)):
-        found = validate_spaces(utterances, labels, spaces, options, ledger, progress)
+        found = validate(utterances, labels, spaces, options, ledger, progress)
     return DisplayedStyleResult(summary=summarise_validation(found), validation=found)
 
 
 def _test(source: TableSource, options: StyleOptions, ledger: Ledger, progress: Progress) -> StyleResult:
-    words = _read(source, options, ledger)
+    words = usable_words(source, options, ledger)
     utterances = read_utterances(words, options)
     splits = _split_speakers(utterances, options, ledger)
     kept = np.array([name in splits for name in utterances.speakers])
     words, utterances = words.subset(kept), utterances.take(np.flatnonzero(kept))
     # The text models come first: a mistyped name must not fail after hours of encoding audio.
-    vectors = {name: _embed(utterances.texts, name, progress) for name in options.text_models}
+    vectors = {name: _embed(utterances.texts, name, progress) for name in options.text_model or ()}
     spaces = read_spaces(words, options, ledger, progress)
     del words
 

@@ -1,24 +1,59 @@
-"""Describing a speaker's clusters: what else they follow, whether they are fit for the test, and what to listen to."""
+"""K-means as the paper runs it (canonical order, float64, ten starts), and describing a speaker's clusters: what else
+they follow, whether they are fit for the test, and what to listen to."""
+
+import warnings
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 from scipy import stats
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
 from prosodykit.estimation.design.groups import agreement
 from prosodykit.reading.ragged import positions, run_offsets
 from prosodykit.results.style import Cluster, Example, Partition
-from prosodykit.style.clustering import Clustering, chance_eta_squared, eta_squared
 from prosodykit.style.inputs.erasure import Erased
 from prosodykit.style.inputs.folds import Split
 from prosodykit.style.inputs.utterances import Utterances
+from prosodykit.style.metrics import chance_eta_squared, eta_squared
 
 TOP = 3
-NEAREST = 5
 
+_NEAREST = 5
+_STARTS = 10
+# The starts compete on this many utterances, and the winner is refined on all.
+_SAMPLE = 20_000
 # The three largest clusters are too large if they hold both this share, and this many times their even share.
 _CROWDED_SHARE, _CROWDED_TIMES = 0.4, 2.5
 # A wide space has collapsed if a few directions hold nearly all of it, as XLSR-53's last layer does in the paper.
 _WIDE, _FEW_DIRECTIONS, _COLLAPSED_SHARE = 256, 10, 0.9
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """Every utterance's cluster, of `count`, and its distance to the centre. Cluster 0 is the largest."""
+
+    labels: np.ndarray
+    distances: np.ndarray
+    count: int
+
+
+def cluster(values: np.ndarray, training: np.ndarray, count: int, seed: int) -> Clustering:
+    """Centres from the `training` rows; every row goes to the nearest."""
+    sample = np.sort(np.random.default_rng(seed).permutation(training)[:_SAMPLE])
+    with warnings.catch_warnings():
+        # Too few distinct points leave clusters empty, which the result reports as a degenerate partition.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = KMeans(count, n_init=_STARTS, random_state=seed, copy_x=False).fit(values[sample].astype(np.float64))
+        if len(sample) < len(training):
+            model = KMeans(count, init=model.cluster_centers_, n_init=1, copy_x=False)
+            model.fit(values[training].astype(np.float64))
+    parts = np.array_split(values, -(-len(values) // _SAMPLE))
+    distances = np.vstack([model.transform(part.astype(np.float64)) for part in parts])
+    labels = distances.argmin(1)
+    by_size = np.argsort(-np.bincount(labels, minlength=count), kind="stable")
+    return Clustering(np.argsort(by_size)[labels], distances.min(1), count)
 
 
 def describe(
@@ -65,7 +100,7 @@ def describe(
         source_agreement=None if split.single_clips else agreement(labels, split.codes),
         effective_clusters=effective,
         degenerate=_fault(sizes, effective, variances),
-        clusters=[_cluster(number, items, utterances, assignments) for number, items in enumerate(members)],
+        clusters=[_described(number, items, utterances, assignments) for number, items in enumerate(members)],
     )
     return partition, assignments.take(order)
 
@@ -80,7 +115,7 @@ def _principal_components(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _fault(sizes: np.ndarray, effective: float, variances: np.ndarray) -> str | None:
     count, largest = len(sizes), sizes[:TOP].sum() / sizes.sum()
     if (filled := int(np.count_nonzero(sizes))) <= TOP:
-        return f"with {filled} cluster{'s' * (filled > 1)} in use, top-3 accuracy cannot miss"
+        return f"with {filled} {'clusters' if filled > 1 else 'cluster'} in use, top-3 accuracy cannot miss"
     if largest > max(_CROWDED_SHARE, _CROWDED_TIMES * TOP / count):
         return f"3 of its {count} clusters hold {largest:.0%} of the utterances"
     if effective < count / 2:
@@ -90,8 +125,8 @@ def _fault(sizes: np.ndarray, effective: float, variances: np.ndarray) -> str | 
     return None
 
 
-def _cluster(number: int, items: np.ndarray, utterances: Utterances, assignments: pa.Table) -> Cluster:
+def _described(number: int, items: np.ndarray, utterances: Utterances, assignments: pa.Table) -> Cluster:
     known = {name: values[items][np.isfinite(values[items])] for name, values in utterances.profile.items()}
-    nearest = assignments.select(list(Example.__annotations__)).take(items[:NEAREST]).to_pylist()
+    nearest = assignments.select(list(Example.__annotations__)).take(items[:_NEAREST]).to_pylist()
     profile = {name: float(np.median(values)) for name, values in known.items() if len(values)}
     return Cluster(number, len(items), profile, [Example(**row) for row in nearest])

@@ -16,18 +16,16 @@ from threadpoolctl import threadpool_limits
 from prosodykit.progress import Progress
 from prosodykit.results.statistics import Losses, Quantity
 from prosodykit.results.style import BEST, CONTENT_WORDS, COUNTING_ARMS, FUNCTION_WORDS, LENGTH, TFIDF, Partition, Score
-from prosodykit.style.clustering import cluster
-from prosodykit.style.clusters import TOP, describe
-from prosodykit.style.geometry import geometry
+from prosodykit.style.clusters import TOP, cluster, describe
 from prosodykit.style.inputs.erasure import erase_length
 from prosodykit.style.inputs.folds import Split
 from prosodykit.style.inputs.spaces import Space
 from prosodykit.style.inputs.texts import Texts
 from prosodykit.style.inputs.utterances import Utterances
-from prosodykit.style.metrics import chance_f1, f1_terms, interval, mean_of
+from prosodykit.style.metrics import chance_f1, f1_terms, geometry, interval, mean_of
 from prosodykit.style.options import StyleOptions
 from prosodykit.style.probes import LINEAR
-from prosodykit.style.scores import Outcome, floor_outcome, headline_probe, probe_outcomes
+from prosodykit.style.scores import ProbeOutcome, floor_outcome, headline_probe, probe_outcomes
 
 # Below this many utterances, starting threads for each small product costs more than it saves.
 _THREADED_UTTERANCES = 5000
@@ -81,18 +79,18 @@ def _in_space(
         for arm, features in texts.arms(fold.train):
             if not index:
                 shapes[arm] = geometry(features, labels, seed)
-            found = probe_outcomes(options.probes, features, labels, count, fold, top=top, seed=seed)
+            found = probe_outcomes(options.probe, features, labels, count, fold, top=top, seed=seed)
             for family, outcome in found.items():
                 outcomes[arm, family].append(_in_fold(outcome, index, count))
             progress.advance(len(fold.train))
-    floor, tested, headline = Outcome.joined(floors), split.tested(), headline_probe(options.probes)
+    floor, tested, headline = ProbeOutcome.joined(floors), split.tested(), headline_probe(options.probe)
     scores = [
         _score(partition, arm, family, outcomes, floor, tested, headline, shapes[arm]) for arm, family in outcomes
     ]
     return Finding(partition, scores, assignments, texts.is_english)
 
 
-def _in_fold(outcome: Outcome, index: int, count: int) -> Outcome:
+def _in_fold(outcome: ProbeOutcome, index: int, count: int) -> ProbeOutcome:
     """Each fold's clusters are classes of their own."""
     hits = outcome.hits if count > TOP else np.ones_like(outcome.hits)
     return replace(outcome, truth=outcome.truth + index * count, guesses=outcome.guesses + index * count, hits=hits)
@@ -102,19 +100,19 @@ def _score(
     partition: Partition,
     arm: str,
     family: str,
-    outcomes: dict[tuple[str, str], list[Outcome]],
-    floor: Outcome,
+    outcomes: dict[tuple[str, str], list[ProbeOutcome]],
+    floor: ProbeOutcome,
     tested: Losses,
     headline: str,
     shape: dict[str, Any],
 ) -> Score:
     folds = outcomes[arm, family]
-    own = Outcome.joined(folds)
+    own = ProbeOutcome.joined(folds)
 
     def over(other: str, applies: bool) -> Quantity | None:
-        return mean_of(own.hits - Outcome.joined(outcomes[other, family]).hits, tested) if applies else None
+        return mean_of(own.hits - ProbeOutcome.joined(outcomes[other, family]).hits, tested) if applies else None
 
-    def bits(baseline: Outcome, applies: bool) -> Quantity | None:
+    def bits(baseline: ProbeOutcome, applies: bool) -> Quantity | None:
         losses = replace(tested, arms={"Y": floor.losses})
         return losses.mean(baseline.losses - own.losses, (), "bits") if applies and family == LINEAR else None
 
@@ -142,6 +140,6 @@ def _score(
         over_tfidf=over(TFIDF, arm not in COUNTING_ARMS),
         over_function_words=over(FUNCTION_WORDS, arm == CONTENT_WORDS),
         bits=bits(floor, True),
-        bits_over_length=bits(Outcome.joined(outcomes[LENGTH, LINEAR]), arm != LENGTH),
+        bits_over_length=bits(ProbeOutcome.joined(outcomes[LENGTH, LINEAR]), arm != LENGTH),
         **shape,
     )

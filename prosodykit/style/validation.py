@@ -14,14 +14,14 @@ from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.words import number
 from prosodykit.results.statistics import Losses
 from prosodykit.results.style import Validation
-from prosodykit.style.clustering import chance_eta_squared, cluster, eta_squared
+from prosodykit.style.clusters import cluster
 from prosodykit.style.inputs.erasure import erase_length
 from prosodykit.style.inputs.folds import folds_of
 from prosodykit.style.inputs.spaces import Space
 from prosodykit.style.inputs.utterances import Utterances
-from prosodykit.style.metrics import chance_f1, f1_terms, interval, mean_of
+from prosodykit.style.metrics import chance_eta_squared, chance_f1, eta_squared, f1_terms, interval, mean_of
 from prosodykit.style.options import StyleOptions
-from prosodykit.style.scores import Outcome, floor_outcome, headline_probe, probe_outcomes
+from prosodykit.style.scores import ProbeOutcome, floor_outcome, headline_probe, probe_outcomes
 
 # With few utterances a class, clusters match any classes: with one each, purity and the Rand index are both 1.
 _UTTERANCES_PER_SPEAKER = 5
@@ -94,12 +94,12 @@ def _against(
     if not repeated.any() or agreement(classes[repeated], scripts[repeated]) < LEANS_ON_GROUP:
         scripts = np.full_like(scripts, -1)
     folds = folds_of(Design(grouping.codes, classes, scripts), seed)
-    family, floors, outcomes = headline_probe(options.probes), [], []
+    family, floors, outcomes = headline_probe(options.probe), [], []
     for fold in folds:
         values = erase_length(space, utterances.sizes, utterances.durations_s, fold.train).values
         floors.append(floor_outcome(classes, count, fold, 1))
-        outcomes.append(probe_outcomes(options.probes, values, classes, count, fold, top=1, seed=seed)[family])
-    own, items = Outcome.joined(outcomes), np.concatenate([fold.test for fold in folds])
+        outcomes.append(probe_outcomes(options.probe, values, classes, count, fold, top=1, seed=seed)[family])
+    own, items = ProbeOutcome.joined(outcomes), np.concatenate([fold.test for fold in folds])
     f1 = mean_of(f1_terms(own.truth, own.guesses), Losses({}, grouping.codes[items], scripts[items]))
 
     values = erase_length(space, utterances.sizes, utterances.durations_s, everything).values

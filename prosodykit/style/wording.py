@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from prosodykit.estimation.design.groups import LEANS_ON_GROUP
+from prosodykit.estimation.design.groups import LEANS_ON_GROUP, STRETCH
 from prosodykit.results.statistics import Quantity
 from prosodykit.results.style import TFIDF, Across, Partition, Score, Validation
 from prosodykit.style.clusters import TOP
@@ -44,7 +44,7 @@ def summarise(
     scores: Sequence[Score], partitions: Sequence[Partition], across: Sequence[Across], options: StyleOptions
 ) -> str:
     """On TF-IDF and the first sentence model, in the first space: named beforehand, not picked for their scores."""
-    speech, arms = options.speech[0], [TFIDF, *options.text_models[:1]]
+    speech, arms = options.speech[0], [TFIDF, *(options.text_model or ())[:1]]
     own = [partition for partition in partitions if partition.speech == speech]
     is_trivial = {partition.speaker: len(partition.clusters) <= TOP for partition in own}
     quoted = [
@@ -89,7 +89,7 @@ def partition_notes(partitions: Sequence[Partition], options: StyleOptions, labe
     """`labels` are the table's label columns."""
 
     def named(partition: Partition) -> str:
-        return partition.speaker + f" in {partition.speech}" * (len(options.speech) > 1)
+        return f"{partition.speaker} in {partition.speech}" if len(options.speech) > 1 else partition.speaker
 
     if fewer := [f"{len(p.clusters)} for {p.speaker}" for p in partitions if len(p.clusters) < options.clusters]:
         yield (
@@ -102,7 +102,7 @@ def partition_notes(partitions: Sequence[Partition], options: StyleOptions, labe
             "both sides, which can raise the lift and narrow its interval. Give --group the column of videos, "
             f"chapters or sittings{f' (the table has: {some(labels)})' if labels else ''}."
         )
-    if stretches := [p.speaker for p in partitions if p.group == "stretch of speech"]:
+    if stretches := [p.speaker for p in partitions if p.group == STRETCH]:
         yield f"With too few recordings, the sources are stretches of consecutive speech for {some(stretches)}."
     if few := [p.speaker for p in partitions if p.sources < _FEW_SOURCES]:
         yield f"With fewer than {_FEW_SOURCES} sources, the intervals are wide and rough for {some(few)}."
@@ -117,7 +117,7 @@ def partition_notes(partitions: Sequence[Partition], options: StyleOptions, labe
             f"The clusters are unstable for {some(loose)}: other sources give other clusters. The test holds, but a "
             "cluster may be a slice of a continuum, not a style of its own."
         )
-    if "svm" in options.probes and any(p.utterances * 0.8 > SVM_UTTERANCES for p in partitions):
+    if "svm" in options.probe and any(p.utterances * 0.8 > SVM_UTTERANCES for p in partitions):
         yield f"The SVM trains on a sample of {SVM_UTTERANCES:,} utterances."
 
 
@@ -130,7 +130,7 @@ def text_notes(splits: dict[str, Split], unlisted: list[str], options: StyleOpti
         f"The text does not look English for {some(unlisted)}, so the {FREQUENT_WORDS} most frequent words stand in "
         "for function words.": unlisted,
         f"{DEFAULT_SENTENCE_MODEL} knows English only. Give --text-model a multilingual checkpoint.": unlisted
-        and DEFAULT_SENTENCE_MODEL in options.text_models,
+        and DEFAULT_SENTENCE_MODEL in (options.text_model or ()),
         "The text arms read punctuation and capitals. If those were written by ear, by a person or a recogniser, "
         "they already hold some of the delivery.": options.punctuation,
     }

@@ -31,7 +31,9 @@ def test_the_command_prints_and_saves(tmp_path):
         assert entry["lift"]["value"] == pytest.approx(entry["top3"] - entry["floor_top3"])
         assert f"{entry['lift']['value']:+.3f}" in run.stdout
     assert "Speaker [red]ann" in run.stdout
-    assert saved["settings"]["version"] == prosodykit.__version__
+    chosen = {"group": "video", "text_models": [], "probes": ["linear", "neighbours"]}
+    defaults = {"clusters": 30, "speech": ["prosody"], "features": None, "speakers": [], "punctuation": False}
+    assert saved["settings"] == chosen | defaults | {"validate": None, "seed": 0, "version": prosodykit.__version__}
     assert pq.read_table("a.parquet").num_rows == 120
     assert {path.stem for path in (tmp_path / "f").glob("*.svg")} == {"lift", "bits", "clusters"}
 

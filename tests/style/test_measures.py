@@ -14,14 +14,12 @@ from sklearn.preprocessing import normalize
 
 from prosodykit.estimation.design.folds import Fold
 from prosodykit.results.statistics import Losses, Quantity
-from prosodykit.style.across import speakers_mean
-from prosodykit.style.clustering import cluster, eta_squared
-from prosodykit.style.geometry import geometry
+from prosodykit.style.clusters import cluster
 from prosodykit.style.inputs.erasure import erase_length
 from prosodykit.style.inputs.spaces import Space
-from prosodykit.style.metrics import chance_f1, f1_terms, mean_of, top_hits
+from prosodykit.style.metrics import chance_f1, eta_squared, f1_terms, geometry, mean_of, top_hits
 from prosodykit.style.probes import FAMILIES
-from prosodykit.style.scores import probe_outcomes
+from prosodykit.style.scores import probe_outcomes, speakers_mean
 
 
 @given(st.lists(st.integers(0, 2), min_size=4, max_size=5))

@@ -46,9 +46,10 @@ def print_estimate(result: Result) -> None:
 
 def estimate_layout(result: Result, brief: bool = False) -> Layout:
     """With `brief`, only what the terminal and a notebook show."""
-    whole = [tables.legend(result), tables.quantities_grid(result), tables.arms_grid(result), *tables.findings(result)]
+    grids = [tables.quantities_grid(result), tables.arms_grid(result)]
+    whole: list[Block] = [*_areas(result), tables.legend(result), *grids, *tables.findings(result)]
     sections = [
-        Section("How the uncertainty divides", [*_areas(result), *whole]),
+        Section("How the uncertainty divides", whole),
         Section("Each feature", _features(result) if result.each_feature or not brief else []),
         Section("The papers' models", tables.recipe_grids(result)),
         Section(f"By {result.settings.get('by')}", _by(result)),

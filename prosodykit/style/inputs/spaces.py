@@ -1,5 +1,6 @@
 """Speech spaces: one vector an utterance, from the table's own columns or from an encoder of the audio."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,8 @@ from prosodykit.reading.functionals import functionals
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import FEATURES, choose_columns, read_prosody
 from prosodykit.reading.words import Words
-from prosodykit.style.options import DEFAULT_FEATURES, PROSODY, StyleOptions, split_layer
+from prosodykit.results.style import DEFAULT_FEATURES, PROSODY
+from prosodykit.style.options import StyleOptions
 
 _ACOUSTIC = ("f0", "energy", "timbre")
 _TIMING = ("pause", "duration", "duration_per_syllable")
@@ -36,7 +38,7 @@ class Space:
 def unheard(words: Words, options: StyleOptions) -> np.ndarray:
     """Utterances with no acoustic values, where others have them. They would form a cluster of their own."""
     heard = np.logical_or.reduceat(np.isfinite(words.numbers("energy_mean_db")), words.offsets[:-1])
-    is_used = PROSODY in options.speech and bool({*_ACOUSTIC, "all"} & set(options.features or DEFAULT_FEATURES))
+    is_used = PROSODY in options.speech and bool({*_ACOUSTIC, "all"} & set(options.feature or DEFAULT_FEATURES))
     return ~heard & heard.any() & is_used
 
 
@@ -45,7 +47,7 @@ def read_spaces(words: Words, options: StyleOptions, ledger: Ledger, progress: P
     layers: dict[str, dict[str, int | None]] = {}
     for speech in options.speech:
         if speech != PROSODY:
-            model, layer = split_layer(speech)
+            model, layer = _split_layer(speech)
             layers.setdefault(model, {})[speech] = layer
     for model, asked in layers.items():
         states = _encoded(words, model, list(asked.values()), progress)
@@ -57,6 +59,12 @@ def read_spaces(words: Words, options: StyleOptions, ledger: Ledger, progress: P
             f"themselves, so a lift need not be style. To check, give --speech {PROSODY} --feature f0,energy,pause."
         )
     return [spaces[speech] for speech in options.speech]
+
+
+def _split_layer(speech: str) -> tuple[str, int | None]:
+    """`name@6` as the model's name and its layer."""
+    found = re.fullmatch(r"(.+)@(-?\d+)", speech)
+    return (found[1], int(found[2])) if found else (speech, None)
 
 
 def _encoded(words: Words, model: str, layers: list[int | None], progress: Progress) -> np.ndarray:
@@ -74,7 +82,7 @@ def _encoded(words: Words, model: str, layers: list[int | None], progress: Progr
 
 def _prosody(words: Words, options: StyleOptions, ledger: Ledger) -> Space:
     """The level and spread over the words of each feature's columns, and the trend of pitch."""
-    asked = options.features
+    asked = options.feature
     named = [name for name in asked or () if name != "all"]
     wanted = DEFAULT_FEATURES if asked is None else FEATURES if "all" in asked else ()
     blocks: dict[str, np.ndarray] = {}

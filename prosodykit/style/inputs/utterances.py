@@ -8,18 +8,22 @@ import pyarrow as pa
 
 from prosodykit.errors import unknown_choice
 from prosodykit.estimation.design.groups import script_codes
+from prosodykit.options import listed
 from prosodykit.reading.clips import CLIP_COLUMNS
 from prosodykit.reading.ledger import Ledger
+from prosodykit.reading.prosody import feature_columns
 from prosodykit.reading.spelling import sentences
-from prosodykit.reading.words import Words, number
-from prosodykit.style.options import PROFILE_COLUMNS, StyleOptions, listed
+from prosodykit.reading.words import TableSource, Words, number, speaker_codes
+from prosodykit.results.style import DEFAULT_FEATURES, PROSODY
+from prosodykit.style.inputs.spaces import unheard
+from prosodykit.style.options import StyleOptions
 
-UNKNOWN_SPEAKER = "(unknown)"
 # Two takes of one text share its vowels and its phrasing, so a probe could recall the one from the other.
 REPEAT_WORDS = 3
 
 _TOKEN = re.compile(r"\w+(?:['’-]\w+)*|[^\w\s]")
 _SHORTEST_S = 0.01
+_PROFILE_COLUMNS = ("f0_rel_st", "energy_rel_db")
 
 
 @dataclass(frozen=True)
@@ -56,35 +60,34 @@ class Utterances:
         return Words(self.rows, np.arange(len(self) + 1))
 
 
-def speaker_names(words: Words) -> np.ndarray:
-    """One an utterance. As in the estimator, an unknown speaker counts as one person for each recording."""
-    codes, names = number(words.first("speaker"))
-    named = np.array([*map(str, names), ""], dtype=object)[codes]
-    unknown = np.flatnonzero(codes < 0)
-    recordings = words.first("recording").take(unknown).to_pylist()
-    named[unknown] = [f"{UNKNOWN_SPEAKER} {recording or ''}".strip() for recording in recordings]
-    return named
+def _speaker_names(words: Words) -> np.ndarray:
+    """One an utterance. `speaker_codes` numbers the known speakers, and then an unknown one for each recording."""
+    speakers, recordings = (number(words.first(column))[1] for column in ("speaker", "recording"))
+    unknown = (f"(unknown) {recording}".strip() for recording in ["", *recordings])
+    return np.array([*map(str, speakers), *unknown], dtype=object)[speaker_codes(words)]
 
 
-def usable(words: Words, options: StyleOptions, ledger: Ledger) -> Words:
+def usable_words(source: TableSource, options: StyleOptions, ledger: Ledger) -> Words:
     """The utterances of the chosen speakers that have all that this run needs."""
-    if options.speakers:
-        names = speaker_names(words)
+    features = feature_columns(options.feature or DEFAULT_FEATURES) if PROSODY in options.speech else []
+    words = source.read([*features, *_PROFILE_COLUMNS, *CLIP_COLUMNS, *filter(None, (options.group, options.validate))])
+    if options.speaker:
+        names = _speaker_names(words)
         known = set(names)
         # A comma joins names, unless it is part of one: "Smith, Ann".
-        chosen = [name for given in options.speakers for name in listed(given, split=given not in known)]
+        chosen = [name for given in options.speaker for name in listed(given, split=given not in known)]
         for name in set(chosen) - known:
             raise unknown_choice("speaker", name, sorted(known))
         words = words.subset(np.isin(names, chosen))
     words = ledger.leave_out(words, ~np.isfinite(np.add(*words.spans_s())), "with no times")
-    if options.needs_audio:
+    if options.speech != [PROSODY]:
         words = ledger.audible(words)
     if options.group:
         ungrouped = number(words.first(options.group))[0] < 0
         words = ledger.leave_out(words, ungrouped, f"with no value for '{options.group}'")
     if not options.validate:
         words = ledger.leave_out(words, np.array([not said for said in sentences(words)]), "with no transcript")
-    return words
+    return ledger.leave_out(words, unheard(words, options), "with no acoustic values")
 
 
 def read_utterances(words: Words, options: StyleOptions) -> Utterances:
@@ -96,12 +99,11 @@ def read_utterances(words: Words, options: StyleOptions) -> Utterances:
     durations_s = np.maximum(end_s - start_s, _SHORTEST_S)
     counted = np.add.reduceat(words.numbers("syllables"), starts)
     profile = {"words": counts.astype(float), "syllables_per_s": counted / durations_s}
-    for name in PROFILE_COLUMNS:
+    for name in _PROFILE_COLUMNS:
         values = words.numbers(name)
         known = np.add.reduceat(np.isfinite(values), starts, dtype=float)
-        profile[name] = np.add.reduceat(np.where(np.isfinite(values), values, 0), starts) / np.where(
-            known, known, np.nan
-        )
+        totals = np.add.reduceat(np.where(np.isfinite(values), values, 0), starts)
+        profile[name] = totals / np.where(known, known, np.nan)
     texts = [" ".join(said) for said in tokens]
     written = [str(text or plain) for text, plain in zip(words.first("text").to_pylist(), texts, strict=True)]
     if options.punctuation:
@@ -110,7 +112,7 @@ def read_utterances(words: Words, options: StyleOptions) -> Utterances:
     columns = {name: words.first(name) for name in named} | {"start_s": start_s, "end_s": end_s, "text": written}
     return Utterances(
         rows=pa.table(columns).combine_chunks(),
-        speakers=speaker_names(words),
+        speakers=_speaker_names(words),
         texts=texts,
         tokens=tokens,
         sizes=np.column_stack([counts, syllables]),
