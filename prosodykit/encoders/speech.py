@@ -60,7 +60,8 @@ def speech_states(encoder: Any, inputs: Tensor, mixture: Tensor | None = None) -
     for window in inputs.split(size):
         *layers, last = speech_layers(encoder, window)
         last = encoder.layer_norm(last) if is_whisper else last
-        states = nn.functional.layer_norm(torch.stack([*layers * (mixture is not None), last], 1), last.shape[-1:])
+        read = [last] if mixture is None else [*layers, last]
+        states = nn.functional.layer_norm(torch.stack(read, 1), last.shape[-1:])
         windows.append(states[:, 0] if mixture is None else (states * mixture[:, None]).sum(1))
     # wav2vec 2.0 gives a window one frame too few, which would shift the next.
     windows[:-1] = [torch.cat([states, states[-1:]])[: size // per_frame] for states in windows[:-1]]

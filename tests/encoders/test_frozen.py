@@ -45,7 +45,7 @@ def test_other_families_give_like_states_to_the_same_word(name, monkeypatch):
     sentences = [["a", "dog", "runs"], ["my", "old", "dog", "sleeps"]]
     states = text.text_states(sentences, name)
     assert cosine(states[1], states[5]) > cosine(states[1], states[6])
-    monkeypatch.setattr(text, "_encode", None)
+    monkeypatch.setattr(text, "load_encoder", None)
     assert np.array_equal(text.text_states(sentences, name).vectors, states.vectors)
 
 

@@ -1,15 +1,15 @@
 """States of a frozen speech encoder, averaged over spans and cached on disk."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from prosodykit.cache import cache_entry
 from prosodykit.encoders.devices import best_device, fast_math, thread_pool
-from prosodykit.encoders.frozen.states import WriteRows, stored_array
+from prosodykit.encoders.frozen.states import Encoded, cached_states
 from prosodykit.encoders.speech import (
     FRAME_S,
     FRAME_SAMPLES,
@@ -44,26 +44,28 @@ def audio_states(
     indices = [layer if isinstance(layer, int) else round(layer * depth) for layer in layers]
     if beyond := [index for index in indices if not 0 <= index <= depth]:
         raise UsageError(f"The model '{name}' has no layer {beyond[0]}. Choose from 0 to {depth}.")
-    offsets = np.cumsum([0, *(len(clip.spans_s) for clip in clips)])
+    return cached_states(
+        "audio",
+        [fingerprint(name), repr(indices), clips_digest(clips)],
+        _encode(clips, name, indices),
+        sizes=[len(clip.spans_s) for clip in clips],
+        row_shape=(len(indices), config.hidden_size),
+        title=f"Encoding audio with {name}",
+        progress=progress,
+    )
 
-    def fill(write: WriteRows) -> None:
-        progress.start(f"Encoding audio with {name}", len(clips))
-        extractor, encoder = load_extractor(name), load_encoder(name, SPEECH_REMEDY).to(best_device())
 
-        def encode(task: range) -> int:
-            with torch.no_grad(), fast_math(best_device()):
-                for i in task:
-                    write(offsets[i], _pool(clips[i], extractor, encoder, indices))
-            return len(task)
+def _encode(clips: Sequence[Clip], name: str, layers: list[int]) -> Encoded:
+    extractor, encoder = load_extractor(name), load_encoder(name, SPEECH_REMEDY).to(best_device())
 
-        # A clip is too small to keep several cores busy. Each thread holds its own bfloat16 weights, so few run.
-        workers, everything = min(available_cores(), _MOST_THREADS), range(len(clips))
-        with thread_pool(workers, available_cores() // workers) as pool:
-            for count in pool.map(encode, [everything[i : i + _CLIPS_A_TASK] for i in everything[::_CLIPS_A_TASK]]):
-                progress.advance(count)
+    def encode(first: int) -> list[np.ndarray]:
+        with torch.no_grad(), fast_math(best_device()):
+            return [_pool(clip, extractor, encoder, layers) for clip in clips[first : first + _CLIPS_A_TASK]]
 
-    path = cache_entry("audio", fingerprint(name), repr(indices), clips_digest(clips), suffix=".npy")
-    return stored_array(path, (int(offsets[-1]), len(indices), config.hidden_size), fill)
+    # A clip is too small to keep several cores busy. Each thread holds its own bfloat16 weights, so few run.
+    workers = min(available_cores(), _MOST_THREADS)
+    with thread_pool(workers, available_cores() // workers) as pool:
+        yield from enumerate(chain.from_iterable(pool.map(encode, range(0, len(clips), _CLIPS_A_TASK))))
 
 
 def _pool(clip: Clip, extractor: Any, encoder: nn.Module, layers: list[int]) -> np.ndarray:

@@ -4,26 +4,22 @@ A sentence-transformers checkpoint is pooled as its own files say. Any other giv
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from prosodykit.cache import cache_entry
 from prosodykit.encoders.devices import best_device, fast_math
-from prosodykit.encoders.frozen.states import WriteRows, stored_array
+from prosodykit.encoders.frozen.states import Encoded, cached_states, token_batches
 from prosodykit.errors import ProsodyError
-from prosodykit.hub import fetching, fingerprint, load_encoder
+from prosodykit.hub import fetching, find_file, fingerprint, load_encoder
 from prosodykit.progress import SILENT, Progress
 
 _MAX_TOKENS = 512
 _BATCH_TOKENS = 2048
-_BATCH_TEXTS = 4096
 _REMEDY = "Give another checkpoint, by name or folder, or use --text-model none, which downloads nothing."
 
 
@@ -45,7 +41,7 @@ _POOLINGS: dict[str, tuple[str, Callable[[Tensor], Tensor]]] = {
 
 def sentence_vectors(texts: Sequence[str], name: str, *, progress: Progress = SILENT) -> np.ndarray:
     """[texts, width] of unit length, as float16. A text is cut at the model's limit of tokens."""
-    from transformers import AutoConfig, AutoTokenizer
+    from transformers import AutoConfig
 
     with fetching(name, _REMEDY):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -55,52 +51,41 @@ def sentence_vectors(texts: Sequence[str], name: str, *, progress: Progress = SI
         limit = (_read_json(name, "sentence_bert_config.json") or {}).get("max_seq_length") or _MAX_TOKENS
         pool = _pooling(name, recipe or [("Pooling", "", {})])
     distinct = sorted(set(texts))
-
-    def fill(write: WriteRows) -> None:
-        progress.start(f"Embedding sentences with {name}", len(distinct))
-        model = load_encoder(name, _REMEDY).to(best_device())
-        if model.main_input_name != "input_ids":
-            raise ProsodyError(f"The model '{name}' is a {config.model_type}, which does not read text. {_REMEDY}")
-        with fetching(name, _REMEDY):
-            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        cut = min(limit, tokenizer.model_max_length)
-        by_length: dict[int, list[tuple[int, np.ndarray]]] = defaultdict(list)
-        for start in range(0, len(distinct), _BATCH_TEXTS):
-            encoded = tokenizer(distinct[start : start + _BATCH_TEXTS], truncation=True, max_length=cut)
-            for row, ids in enumerate(encoded["input_ids"], start):
-                by_length[len(ids)].append((row, np.array(ids)))
-        for length, members in by_length.items():
-            size = max(1, _BATCH_TOKENS // length)
-            for start in range(0, len(members), size):
-                rows, batch = zip(*members[start : start + size], strict=True)
-                for row, vector in zip(rows, _embed(model, pool, np.stack(batch)), strict=True):
-                    write(row, vector)
-                progress.advance(len(rows))
-
     width = pool(torch.zeros(1, 1, config.hidden_size)).shape[1] if hasattr(config, "hidden_size") else 0
-    path = cache_entry("sentences", fingerprint(name), repr(recipe), json.dumps(distinct), suffix=".npy")
+    vectors = cached_states(
+        "sentences",
+        [fingerprint(name), repr(recipe), json.dumps(distinct)],
+        _encode(distinct, name, config.model_type, limit, pool),
+        sizes=[1] * len(distinct),
+        row_shape=(width,),
+        title=f"Embedding sentences with {name}",
+        progress=progress,
+    )
     row_of = {text: row for row, text in enumerate(distinct)}
-    return stored_array(path, (len(distinct), width), fill)[[row_of[text] for text in texts]]
+    return vectors[[row_of[text] for text in texts]]
 
 
-def _embed(model: nn.Module, pool: Callable[[Tensor], Tensor], ids: np.ndarray) -> np.ndarray:
-    """A batch has one length, so nothing is padded and no pooling needs a mask."""
+def _encode(texts: list[str], name: str, model_type: str, limit: int, pool: Callable[[Tensor], Tensor]) -> Encoded:
+    from transformers import AutoTokenizer
+
     device = best_device()
+    model = load_encoder(name, _REMEDY).to(device)
+    if model.main_input_name != "input_ids":
+        raise ProsodyError(f"The model '{name}' is a {model_type}, which does not read text. {_REMEDY}")
+    with fetching(name, _REMEDY):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    cut = partial(tokenizer, truncation=True, max_length=min(limit, tokenizer.model_max_length))
     with torch.no_grad():
-        with fast_math(device):
-            states = model(input_ids=torch.from_numpy(ids).to(device)).last_hidden_state
-        return nn.functional.normalize(pool(states.float().cpu())).numpy()
-
-
-def _find(name: str, file: str) -> str | None:
-    from transformers.utils import cached_file
-
-    return cached_file(name, file, _raise_exceptions_for_missing_entries=False)
+        # Nothing is padded, so no pooling needs a mask.
+        for rows, ids in token_batches(texts, lambda part: map(np.array, cut(part)["input_ids"]), _BATCH_TOKENS):
+            with fast_math(device):
+                states = model(input_ids=torch.from_numpy(ids).to(device)).last_hidden_state
+            yield from zip(rows, nn.functional.normalize(pool(states.float().cpu())).numpy(), strict=True)
 
 
 def _read_json(name: str, file: str) -> Any:
-    path = _find(name, file)
-    return path and json.loads(Path(path).read_bytes())
+    path = find_file(name, file)
+    return path and json.loads(path.read_bytes())
 
 
 def _pooling(name: str, recipe: list[tuple[str, str, dict[str, Any]]]) -> Callable[[Tensor], Tensor]:
@@ -133,7 +118,7 @@ def _pool(states: Tensor, modes: list[str]) -> Tensor:
 def _dense(name: str, folder: str, settings: dict[str, Any]) -> list[Callable[[Tensor], Tensor]]:
     from safetensors.torch import load_file
 
-    path = _find(name, f"{folder}/model.safetensors")
+    path = find_file(name, f"{folder}/model.safetensors")
     activation = getattr(nn, settings.get("activation_function", "Tanh").rpartition(".")[2], None)
     if path is None or activation is None:
         raise ValueError(f"its {folder} module needs safetensors weights and one of torch's own activations.")

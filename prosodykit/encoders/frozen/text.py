@@ -3,15 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import accumulate
 
 import numpy as np
 import torch
 from torch import nn
 
-from prosodykit.cache import cache_entry
 from prosodykit.encoders.devices import best_device, fast_math
-from prosodykit.encoders.frozen.states import WriteRows, stored_array
+from prosodykit.encoders.frozen.states import Encoded, cached_states, token_batches
 from prosodykit.hub import fingerprint, load_config, load_encoder, load_tokenizer
 from prosodykit.progress import SILENT, Progress
 
@@ -57,57 +56,53 @@ def text_states(
     windows = [tuple(s[i : i + _WINDOW_WORDS]) for s in sentences for i in range(0, len(s), _WINDOW_WORDS)]
     distinct = sorted(set(windows))
     # A window's rows are its own state, and then its words'.
-    offsets = np.cumsum([0, *(1 + len(window) for window in distinct)])
-    own_row = dict(zip(distinct, offsets.tolist(), strict=False))
+    sizes = [1 + len(window) for window in distinct]
+    own_row = dict(zip(distinct, accumulate(sizes, initial=0), strict=False))
     rows = np.fromiter((own_row[window] + 1 + i for window in windows for i in range(len(window))), dtype=np.int64)
     wholes = np.array([own_row[tuple(sentence[:_WINDOW_WORDS])] for sentence in sentences])
     config = load_config(name, TEXT_REMEDY)
     layers = [max(round(config.num_hidden_layers * depth), 1) for depth in depths]
+    vectors = cached_states(
+        "text",
+        [fingerprint(name), repr(layers), json.dumps(distinct)],
+        _encode(distinct, name, layers, config.num_hidden_layers),
+        sizes=sizes,
+        row_shape=(len(layers) * config.hidden_size,),
+        title=f"Encoding text with {name}",
+        progress=progress,
+    )
+    return WordStates(vectors, rows, wholes)
 
-    def fill(write: WriteRows) -> None:
-        progress.start(f"Encoding text with {name}", len(distinct))
-        tokenizer, model = load_tokenizer(name, TEXT_REMEDY), load_encoder(name, TEXT_REMEDY)
-        _keep_layers(model, config.num_hidden_layers, layers[-1])
-        for index, states in _encode(distinct, tokenizer, model.to(best_device()), layers):
-            write(offsets[index], states)
-            progress.advance()
 
-    path = cache_entry("text", fingerprint(name), repr(layers), json.dumps(distinct), suffix=".npy")
-    return WordStates(stored_array(path, (int(offsets[-1]), len(layers) * config.hidden_size), fill), rows, wholes)
+def _encode(windows: list[tuple[str, ...]], name: str, layers: list[int], total: int) -> Encoded:
+    tokenizer, model, device = load_tokenizer(name, TEXT_REMEDY), load_encoder(name, TEXT_REMEDY), best_device()
+    _keep_layers(model, total, layers[-1])
+    model.to(device)
 
-
-def _encode(
-    windows: list[tuple[str, ...]], tokenizer: Any, model: nn.Module, layers: list[int]
-) -> Iterator[tuple[int, np.ndarray]]:
-    device = best_device()
-    by_length: dict[int, list[tuple[int, np.ndarray]]] = {}
-    for start in range(0, len(windows), 4096):
-        part = [list(window) for window in windows[start : start + 4096]]
-        encoded = tokenizer(part, is_split_into_words=True, truncation=True, max_length=512)
+    def tokenise(part: list[tuple[str, ...]]) -> Iterator[np.ndarray]:
+        """Each window's tokens, above the words that own them."""
+        encoded = tokenizer(list(map(list, part)), is_split_into_words=True, truncation=True, max_length=512)
         for i, ids in enumerate(encoded["input_ids"]):
-            owners = [-1 if word is None else word for word in encoded.word_ids(i)]
-            by_length.setdefault(len(ids), []).append((start + i, np.array([ids, owners])))
-    # Each batch has one length, so nothing is padded. One autocast block converts the weights once.
+            yield np.array([ids, [-1 if word is None else word for word in encoded.word_ids(i)]])
+
+    # One autocast block converts the weights once.
     with torch.no_grad(), fast_math(device):
-        for length, members in by_length.items():
-            size = max(1, _BATCH_TOKENS // max(length, 1))
-            for start in range(0, len(members), size):
-                indices, arrays = zip(*members[start : start + size], strict=True)
-                ids, owner = torch.from_numpy(np.stack(arrays)).to(device).unbind(1)
-                output = model(input_ids=ids, output_hidden_states=len(layers) > 1)
-                hidden = [*(output.hidden_states[layer] for layer in layers[:-1]), output.last_hidden_state]
-                words = torch.arange(-1, max(len(windows[i]) for i in indices), device=device)
-                members_of = owner[:, None, :] == words[:, None]
-                # A model with no class token has read the whole sentence by its last one.
-                members_of[:, 0] = torch.arange(length, device=device) == (0 if tokenizer.cls_token else length - 1)
-                summed = torch.stack([(members_of.to(each.dtype) @ each).float() for each in hidden], 2)
-                states = nn.functional.layer_norm(summed, summed.shape[-1:]).flatten(2).half().cpu().numpy()
-                yield from ((i, state[: 1 + len(windows[i])]) for i, state in zip(indices, states, strict=True))
+        for indices, batch in token_batches(windows, tokenise, _BATCH_TOKENS):
+            ids, owner = torch.from_numpy(batch).to(device).unbind(1)
+            output = model(input_ids=ids, output_hidden_states=len(layers) > 1)
+            hidden = [*(output.hidden_states[layer] for layer in layers[:-1]), output.last_hidden_state]
+            words = torch.arange(-1, max(len(windows[i]) for i in indices), device=device)
+            members_of, length = owner[:, None, :] == words[:, None], ids.shape[1]
+            # A model with no class token has read the whole sentence by its last one.
+            members_of[:, 0] = torch.arange(length, device=device) == (0 if tokenizer.cls_token else length - 1)
+            summed = torch.stack([(members_of.to(each.dtype) @ each).float() for each in hidden], 2)
+            states = nn.functional.layer_norm(summed, summed.shape[-1:]).flatten(2).half().cpu().numpy()
+            yield from ((i, state[: 1 + len(windows[i])]) for i, state in zip(indices, states, strict=True))
 
 
 def _keep_layers(model: nn.Module, total: int, kept: int) -> None:
     """Drop the layers above the first `kept` from the model's stack of `total`."""
     for module in model.modules():
         if isinstance(module, nn.ModuleList) and len(module) == total:
-            del module[max(kept, 1) :]
+            del module[kept:]
             return
