@@ -1,7 +1,11 @@
-"""The pipeline from a corpus to the word table."""
+"""The pipeline from a corpus to the word table. It loads on first use, since `--help` reads its options."""
 
-from prosodykit.extraction.options import Settings
-from prosodykit.extraction.pipeline import ExtractionWarning, extract, extract_to_file
-from prosodykit.extraction.summary import Summary
+from typing import TYPE_CHECKING
 
-__all__ = ["ExtractionWarning", "Settings", "Summary", "extract", "extract_to_file"]
+from prosodykit.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from prosodykit.extraction.pipeline import ExtractionWarning, extract, extract_to_file
+
+__all__ = ["ExtractionWarning", "extract", "extract_to_file"]
+__getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "pipeline"))

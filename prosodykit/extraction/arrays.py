@@ -25,6 +25,11 @@ def numbers(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def seconds(values: Sequence[float] | np.ndarray) -> pa.Array:
+    """To the nanosecond: enough to hide the error of subtracting floats, and too little to move a time."""
+    return numbers(np.round(values, 9))
+
+
 def strings(values: Sequence[str | None]) -> pa.Array:
     # A file name may hold bytes that are not text.
     encoded = [value.encode(errors="backslashreplace") if value else b"" for value in values]

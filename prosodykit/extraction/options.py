@@ -1,48 +1,93 @@
-"""The options of one extraction."""
+"""The options of one extraction: the arguments of `prosodykit.extract`, and the flags of the command."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+# An option is a dataclass field, and no shared default.
+# ruff: noqa: RUF009
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from prosodykit import __version__, table
+from prosodykit import __version__
 from prosodykit.errors import UsageError, unknown_choice
+from prosodykit.options import option, recorded
+from prosodykit.progress import SILENT, Progress
+from prosodykit.table.columns import columns_of
 
-PITCH_CHOICES = ("native", "praat", "world")
-DEFAULT_FEATURE_TIERS = ("duration_s", "pause_after_s", "f0_mean_hz", "f0_rel_st", "f0_slope_st_per_s", "energy_rel_db")
-_TIER_CHOICES = table.SCHEMA.names[table.SCHEMA.names.index("punctuation") : table.SCHEMA.names.index("text")]
+_Path = str | os.PathLike[str]
+_PITCH_CHOICES = ("native", "praat", "world")
+_DEFAULT_TIERS = ("duration_s", "pause_after_s", "f0_mean_hz", "f0_rel_st", "f0_slope_st_per_s", "energy_rel_db")
+
+_tiers = partial(option, default=(), metavar="NAME", repeated=True)
+_model = partial(option, default=None, metavar="MODEL")
+_folder = partial(option, default=None, metavar="DIR", recorded=False)
+_how = partial(option, recorded=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
-    """`channels` maps a speaker's name, or None for everyone, to a channel counted from 0."""
+@dataclass
+class ExtractOptions:
+    """The fields hold what was given. `__post_init__` checks it, and sets the forms that the pipeline reads."""
 
-    labels: Path | None = None
-    speaker: str | None = None
-    pitch: str = "native"
-    tiers: tuple[str, ...] = ()
-    label_tiers: tuple[str, ...] = ()
-    channels: Mapping[str | None, int] = field(default_factory=dict)
-    align_model: str | None = None
-    transcribe: str | None = None
-    save_textgrids: Path | None = None
-    feature_textgrids: Path | None = None
-    feature_tiers: tuple[str, ...] = ()
-    frames: Path | None = None
-    encoding: str | None = None
+    corpus: Any
+    out: _Path | None = None
+    _: KW_ONLY
+    sample_rate: float | None = option("The rate of bare arrays of samples.", None, kind=None)
+    labels: Any = option("A table of labels: CSV, TSV, xlsx, JSON (Lines) or Parquet.", None, metavar="FILE")
+    speaker: str | None = option(
+        "A regular expression on each path; its first group is the speaker.", None, metavar="PATTERN"
+    )
+    pitch: str = option(
+        "The F0 tracker. Praat's and WORLD's are slower, and match earlier studies.", "native", kind=_PITCH_CHOICES
+    )
+    tier: str | int | Sequence[str | int] = _tiers("The word tier's name or number. Repeat for each speaker.")
+    label_tier: str | Sequence[str] = _tiers("Carry this tier along as word labels.")
+    channel: int | Mapping[str, int] | None = option(
+        "The channel to analyse, from 0. By default speakers are matched to channels by loudness.",
+        None,
+        metavar="[SPEAKER=]N",
+        repeated=True,
+    )
+    align_model: str | None = _model("A wav2vec2 CTC model, to align transcripts that are not English.")
+    transcribe: str | None = _model("A Whisper model, to transcribe audio that has no transcript.")
+    save_textgrids: _Path | None = _folder("Save the alignments made from transcripts here.")
+    feature_textgrids: _Path | None = _folder("Write a TextGrid for each recording, with features as tiers.")
+    feature_tier: str | Sequence[str] = _tiers(
+        "A tier for those TextGrids. Repeat for more.", metavar="COLUMN", recorded=False
+    )
+    frames: _Path | None = _folder("Write each recording's 10 ms tracks here, as Parquet.")
+    encoding: str | None = option(
+        "The encoding of text that is not Unicode, such as gbk.  [default: Windows-1252]", None, metavar="NAME"
+    )
+    jobs: int | None = _how("Processes to use.  [default: all cores]", None, kind=int, metavar="N", flag="--jobs -j")
+    scheduler: str | None = _how("Run on the workers of this Dask scheduler.", None, metavar="ADDRESS")
+    strict: bool = _how("Stop at the first recording that cannot be used, and write no table.", False)
+    progress: Progress = option("What to tell of the work as it goes.", SILENT, kind=None)
+    level: ClassVar[str] = "word"
 
     def __post_init__(self) -> None:
+        self.out_file, self.feature_folder = _path(self.out), _path(self.feature_textgrids)
+        self.labels_file = _path(self.labels) if isinstance(self.labels, str | os.PathLike) else None
         # A worker on another machine has another working folder.
-        for name in ("save_textgrids", "frames"):
-            if folder := getattr(self, name):
-                object.__setattr__(self, name, folder.absolute())
-        for name in self.feature_tiers:
-            if name not in _TIER_CHOICES:
-                raise unknown_choice("feature tier", name, _TIER_CHOICES)
-        if self.feature_tiers and not self.feature_textgrids:
+        self.saved_folder, self.frames_folder = _absolute(self.save_textgrids), _absolute(self.frames)
+        self.tiers, self.label_tiers = _names(self.tier), _names(self.label_tier)
+        self.feature_tiers = _names(self.feature_tier) or _DEFAULT_TIERS
+        # From a speaker's name, or None for everyone, to a channel.
+        self.channels: dict[Any, int] = {}
+        if self.channel is not None:
+            self.channels = dict(self.channel) if isinstance(self.channel, Mapping) else {None: self.channel}
+        self._check()
+
+    def _check(self) -> None:
+        choices = [name for name, column in columns_of(self.level).items() if column.is_tier]
+        for name in _names(self.feature_tier):
+            if name not in choices:
+                raise unknown_choice("feature tier", name, choices)
+        if _names(self.feature_tier) and not self.feature_folder:
             raise UsageError("--feature-tier chooses tiers for --feature-textgrids. Name a folder with that too.")
-        if self.pitch not in PITCH_CHOICES:
-            raise unknown_choice("pitch tracker", self.pitch, PITCH_CHOICES)
+        if self.pitch not in _PITCH_CHOICES:
+            raise unknown_choice("pitch tracker", self.pitch, _PITCH_CHOICES)
         try:
             b"text".decode("utf-8" if self.encoding is None else self.encoding, "replace")
         except (LookupError, TypeError, ValueError):
@@ -52,37 +97,40 @@ class Settings:
         for channel in self.channels.values():
             if not isinstance(channel, int) or channel < 0:
                 raise UsageError(f"There is no channel {channel!r}. Channels count from 0, which is the left one.")
-
-    def folders(self) -> list[Path]:
-        """The folders that get a file for each recording."""
-        return [folder for folder in (self.save_textgrids, self.feature_textgrids, self.frames) if folder]
-
-    def recorded(self) -> dict[str, Any]:
-        """What decides the table's values, for its metadata."""
-        return {
-            "prosodykit": __version__,
-            "pitch": self.pitch,
-            "labels": self.labels and self.labels.name,
-            "speaker": self.speaker,
-            "tiers": self.tiers,
-            "label_tiers": self.label_tiers,
-            "channels": {name or "": channel for name, channel in self.channels.items()},
-            "align_model": self.align_model,
-            "transcribe": self.transcribe,
-            "encoding": self.encoding,
-        }
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    """How a run goes. None of it changes a value."""
-
-    jobs: int | None = None
-    scheduler: str | None = None
-    strict: bool = False
-
-    def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs is {self.jobs}. Give 1 or more, or leave it out to use every core.")
         if not isinstance(self.scheduler, str | None):
             raise UsageError("scheduler takes an address, such as a Dask cluster's `scheduler_address`.")
+
+    def folders(self) -> list[Path]:
+        """The folders that get a file for each recording."""
+        return [folder for folder in (self.saved_folder, self.feature_folder, self.frames_folder) if folder]
+
+    def for_workers(self) -> "ExtractOptions":
+        """Without what may be large, or cannot be sent."""
+        plain: Any = {"tier": self.tiers, "label_tier": self.label_tiers, "feature_tier": (), "channel": self.channels}
+        return replace(self, corpus=None, labels=self.labels_file, progress=SILENT, **plain)
+
+    def settings(self) -> dict[str, Any]:
+        """What decides the table's values, as its metadata spells it."""
+        stored: dict[str, tuple[str, Any]] = {
+            "labels": ("labels", self.labels_file.name if self.labels_file else None),
+            "tier": ("tiers", self.tiers),
+            "label_tier": ("label_tiers", self.label_tiers),
+            "channel": ("channels", {name or "": channel for name, channel in self.channels.items()}),
+        }
+        settings = dict(stored.get(name, (name, value)) for name, value in recorded(self).items())
+        return {"prosodykit": __version__, "pitch": self.pitch} | settings
+
+
+def _path(given: _Path | None) -> Path | None:
+    # Path.expanduser refuses a name such as ~draft.csv.
+    return None if given is None else Path(os.path.expanduser(given))  # noqa: PTH111
+
+
+def _absolute(given: _Path | None) -> Path | None:
+    return path.absolute() if (path := _path(given)) else None
+
+
+def _names(given: str | int | Sequence[str | int]) -> tuple[str, ...]:
+    return (str(given),) if isinstance(given, str | int) else tuple(map(str, given))

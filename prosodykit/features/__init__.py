@@ -1,8 +1,9 @@
-"""Acoustic measurements: samples -> 10 ms frames -> one row a word."""
+"""Acoustic measurements: samples -> 10 ms frames -> one row a span."""
 
 from prosodykit.features.analysis import PITCH_TRACKERS, analyse, track_pitch
 from prosodykit.features.frames import TIMBRE_TRACKS, Frames, Pitch
-from prosodykit.features.pooling import POOLED, pool_words
+from prosodykit.features.measures import pool, pool_words
+from prosodykit.features.pooling import POOLED
 from prosodykit.features.segments import find_segments, speech_seconds
 from prosodykit.features.simd.compiler import is_compiled, prepare
 
@@ -15,6 +16,7 @@ __all__ = [
     "analyse",
     "find_segments",
     "is_compiled",
+    "pool",
     "pool_words",
     "prepare",
     "speech_seconds",

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.features.bands import LEAD, LONGEST_GROUP, has_whole_groups, split_bands
 from prosodykit.features.frames import F0, FRAME_RATE_HZ, POWER, TRACKS, Frames, Pitch, frame_times_s
-from prosodykit.features.measures.formants import measure_formants
-from prosodykit.features.measures.timbre import measure_timbre
+from prosodykit.features.measures import LISTENERS
+from prosodykit.features.measures.formants import track_formants
+from prosodykit.features.measures.timbre import track_timbre
 from prosodykit.features.pitch.candidates import find_candidates
 from prosodykit.features.pitch.reference import REFERENCE_TRACKERS, reference_f0
 from prosodykit.features.pitch.tracker import choose_f0
@@ -28,7 +29,7 @@ _COMMON_RATE_HZ = 16000
 
 def track_pitch(samples: ArrayLike, sample_rate: float) -> Pitch:
     """F0 of a mono signal every 10 ms, from about 50 to 900 Hz. There is nothing to set."""
-    f0_hz = _measure([samples], sample_rate, rows=F0 + 1).f0_hz.astype(np.float64)
+    f0_hz = _measure([samples], sample_rate, F0 + 1, None, []).f0_hz.astype(np.float64)
     return Pitch(frame_times_s(len(f0_hz)), f0_hz)
 
 
@@ -37,22 +38,24 @@ def analyse(
     sample_rate: float,
     *,
     pitch: str = "native",
+    families: Iterable[str] = (),
 ) -> Frames:
     """Every frame track of a mono signal, with full scale at 1.
 
     It is one array, tensor or list of samples, or else consecutive blocks of any sizes.
 
     `pitch="praat"` and `"world"` go over the signal more than once. They hold all of it, unless `blocks` is a function
-    that gives the blocks anew, such as `Audio.blocks`.
+    that gives the blocks anew, such as `Audio.blocks`. Any of `families` that need the samples add their own tracks.
     """
     if pitch not in PITCH_TRACKERS:
         raise unknown_choice("pitch tracker", pitch, PITCH_TRACKERS)
     given: Any = [blocks] if _is_one_signal(blocks) else blocks
+    listeners = [LISTENERS[name] for name in families if name in LISTENERS]
     if pitch == "native":
-        return _measure(given() if callable(given) else given, sample_rate, rows=TRACKS)
+        return _measure(given() if callable(given) else given, sample_rate, TRACKS, None, listeners)
     read = given if callable(given) else list(given).copy
     f0_hz = reference_f0(pitch, lambda: map(_as_samples, read()), _as_rate(sample_rate))
-    return _measure(read(), sample_rate, rows=TRACKS, f0_hz=f0_hz)
+    return _measure(read(), sample_rate, TRACKS, f0_hz, listeners)
 
 
 def _is_one_signal(given: object) -> bool:
@@ -118,8 +121,10 @@ def _chunks(blocks: Iterable[np.ndarray], sample_rate: int) -> Iterator[tuple[np
         yield _join(held), first, slice(skip, None)
 
 
-def _measure(blocks: Iterable[ArrayLike], sample_rate: float, *, rows: int, f0_hz: np.ndarray | None = None) -> Frames:
-    """The first `rows` tracks."""
+def _measure(
+    blocks: Iterable[ArrayLike], sample_rate: float, rows: int, f0_hz: np.ndarray | None, listeners: list
+) -> Frames:
+    """The first `rows` tracks, and then the listeners' own."""
     given_rate, length = _as_rate(sample_rate), 0
 
     def counted() -> Iterator[np.ndarray]:
@@ -129,11 +134,15 @@ def _measure(blocks: Iterable[ArrayLike], sample_rate: float, *, rows: int, f0_h
             yield block
 
     rate = given_rate if has_whole_groups(given_rate) else _COMMON_RATE_HZ
-    parts = [np.empty((rows, 0), np.float32)]
+    own_tracks = tuple(name for family in listeners for name in family.OWN_TRACKS)
+    parts = [np.empty((rows + len(own_tracks), 0), np.float32)]
     for samples, first, keep in _chunks(counted() if rate == given_rate else _resampled(counted(), given_rate), rate):
         with recycling():
-            parts.append(_measure_chunk(samples, rate, rows, None if f0_hz is None else f0_hz[first:])[:, keep].copy())
-    return Frames(parts[1] if len(parts) == 2 else np.concatenate(parts, axis=1), length / given_rate)
+            tracks = _measure_chunk(samples, rate, rows, None if f0_hz is None else f0_hz[first:])
+            for family in listeners:
+                tracks = np.vstack([tracks, family.listen(samples, rate, tracks[F0])], dtype=np.float32)
+            parts.append(tracks[:, keep].copy())
+    return Frames(parts[1] if len(parts) == 2 else np.concatenate(parts, axis=1), length / given_rate, own_tracks)
 
 
 def _measure_chunk(samples: np.ndarray, sample_rate: int, rows: int, f0_hz: np.ndarray | None) -> np.ndarray:
@@ -147,6 +156,6 @@ def _measure_chunk(samples: np.ndarray, sample_rate: int, rows: int, f0_hz: np.n
         tracks[F0, audio] = f0_hz[: bands.frames]
     if rows == TRACKS:
         tracks[POWER] = bands.power[0]
-        measure_formants(bands.wide, tracks)
-        measure_timbre(bands, found, tracks)
+        track_formants(bands.wide, tracks)
+        track_timbre(bands, found, tracks)
     return tracks[:, audio]

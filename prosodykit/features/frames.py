@@ -30,10 +30,15 @@ class Pitch:
 
 @dataclass(frozen=True)
 class Frames:
-    """Every track of one channel of a recording, as float32 (track, frame)."""
+    """Every track of one channel of a recording, as float32 (track, frame). `own_tracks` names any last rows that
+    families of measures took from the samples."""
 
     tracks: np.ndarray
     duration_s: float
+    own_tracks: tuple[str, ...] = ()
+
+    def track(self, name: str) -> np.ndarray:
+        return self.tracks[TRACKS + self.own_tracks.index(name)]
 
     @property
     def times_s(self) -> np.ndarray:

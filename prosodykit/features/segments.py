@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prosodykit.features.frames import F0, F1, FRAME_RATE_HZ, POWER, Frames
-from prosodykit.features.pooling import spans
+from prosodykit.features.pooling import span_times
 from prosodykit.features.simd.compiler import FLOAT, MATRIX, TIMES, VECTOR, helper, kernel
 
 # Lengths are in frames, and levels are ratios of power.
@@ -26,7 +26,7 @@ _CLOSED_F1_HZ, _OPEN_F1_HZ = 250.0, 600.0
 
 def speech_seconds(frames: Frames, starts_s: ArrayLike, ends_s: ArrayLike) -> np.ndarray:
     """How many seconds of each span hold speech. NaN times give NaN; what lies outside the audio holds none."""
-    starts, ends = spans(starts_s, ends_s)
+    starts, ends = span_times(starts_s, ends_s)
     seconds = np.empty(len(starts))
     _overlap(_speech(frames), frames.duration_s, starts, ends, seconds)
     return seconds

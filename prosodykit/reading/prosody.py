@@ -11,17 +11,12 @@ from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ragged import is_last
 from prosodykit.reading.words import TableSource, Words
+from prosodykit.table.columns import FEATURES, columns_of
 
-_F0_HZ = ("f0_mean_hz", "f0_min_hz", "f0_max_hz")
-FEATURES = {
-    "pause": ("pause_after_s",),
-    "duration": ("duration_s",),
-    "duration_per_syllable": ("duration_s", "syllables"),
-    "f0": (*_F0_HZ, "f0_sd_st", "f0_slope_st_per_s", "f0_rel_st", "f0_contour_st", "voiced_fraction"),
-    "energy": ("energy_mean_db", "energy_max_db", "energy_rel_db", "energy_contour_db"),
-    "timbre": ("timbre",),
-}
-_TIMES = {"pause", "duration", "duration_per_syllable", "duration_s", "pause_after_s", "pause_before_s"}
+_TRANSFORMS = {name: column.transform for name, column in columns_of("word").items()}
+# The columns that are lengths of time, and the features that are made from one.
+_TIMES = {name for name, transform in _TRANSFORMS.items() if transform == "time"}
+_TIMES |= {feature for feature, columns in FEATURES.items() if columns[0] in _TIMES}
 
 
 @dataclass(frozen=True)
@@ -146,14 +141,15 @@ def _feature_values(words: Words, name: str, columns: Sequence[str]) -> np.ndarr
 
 def _column_values(words: Words, name: str) -> np.ndarray:
     column = words.column(name)
-    if not _is_list(column.type):
+    if _is_list(column.type):
+        sizes = pc.list_value_length(column).fill_null(0).to_numpy()
+        values = np.full((len(column), sizes.max()), np.nan, dtype=np.float32)
+        flat = pc.list_flatten(column).cast(pa.float32(), safe=False)
+        values[np.arange(sizes.max()) < sizes[:, None]] = flat.to_numpy()
+    else:
         values = words.numbers(name)[:, None]
-        # Pitch is heard, and varies, on a log scale.
-        return np.log2(np.where(values > 0, values, np.nan)) if name in _F0_HZ else values
-    sizes = pc.list_value_length(column).fill_null(0).to_numpy()
-    values = np.full((len(column), sizes.max()), np.nan, dtype=np.float32)
-    values[np.arange(sizes.max()) < sizes[:, None]] = pc.list_flatten(column).cast(pa.float32(), safe=False).to_numpy()
-    return values
+    # Pitch is heard, and varies, on a log scale.
+    return np.log2(np.where(values > 0, values, np.nan)) if _TRANSFORMS.get(name) == "log2" else values
 
 
 def unmeasured(prosody: Prosody, words: Words) -> np.ndarray:

@@ -1,7 +1,4 @@
-"""The word table: one row a word. It is all that extraction and estimation know of each other.
-
-Units are in the names. What is unknown or unvoiced is null, never 0. Any column outside `SCHEMA` is a label.
-"""
+"""A table in Arrow: its schema, the names of its labels, and its format version. Any undeclared column is a label."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -10,63 +7,26 @@ from typing import Any
 import pyarrow as pa
 
 from prosodykit.errors import ProsodyError
+from prosodykit.table.columns import Column, columns_of
 
 FORMAT_VERSION = 1
-CONTOUR_POINTS = 5
-TIMBRE_SIZE = 12
-LABEL_PREFIX = "label_"
 
+_LABEL_PREFIX = "label_"
 _METADATA_KEY = b"prosodykit"
-_VECTOR = pa.list_(pa.float32())
 
-SCHEMA = pa.schema(
-    [
-        ("recording", pa.string()),
-        ("speaker", pa.string()),
-        ("utterance", pa.string()),
-        ("position", pa.int32()),
-        ("word", pa.string()),
-        ("punctuation", pa.string()),
-        ("start_s", pa.float64()),
-        ("end_s", pa.float64()),
-        ("duration_s", pa.float64()),
-        ("syllables", pa.int32()),
-        ("pause_before_s", pa.float64()),
-        ("pause_after_s", pa.float64()),
-        ("f0_mean_hz", pa.float32()),
-        ("f0_min_hz", pa.float32()),
-        ("f0_max_hz", pa.float32()),
-        ("f0_sd_st", pa.float32()),
-        ("f0_slope_st_per_s", pa.float32()),
-        ("voiced_fraction", pa.float32()),
-        ("energy_mean_db", pa.float32()),
-        ("energy_max_db", pa.float32()),
-        ("f0_rel_st", pa.float32()),
-        ("energy_rel_db", pa.float32()),
-        ("f0_contour_st", _VECTOR),
-        ("energy_contour_db", _VECTOR),
-        ("f1_hz", pa.float32()),
-        ("f2_hz", pa.float32()),
-        ("timbre", _VECTOR),
-        ("flags", pa.list_(pa.string())),
-        ("text", pa.string()),
-        ("tree", pa.string()),
-        ("tree_source", pa.string()),
-        ("audio_path", pa.string()),
-        ("channel", pa.int32()),
-    ]
-)
 
-# One row a frame, as `extract --frames` writes it.
-FRAME_SCHEMA = pa.schema(
-    [
-        ("recording", pa.string()),
-        ("channel", pa.int32()),
-        ("time_s", pa.float64()),
-        *((name, pa.float32()) for name in ("f0_hz", "intensity_db", "f1_hz", "f2_hz")),
-        *((name, pa.float32()) for name in ("peak_width_hz", "peak_power_db", "snr_db")),
-    ]
-)
+def _arrow_type(column: Column) -> pa.DataType:
+    if column.kind == "strings":
+        return pa.list_(pa.string())
+    kind = pa.type_for_alias(column.kind)
+    return pa.list_(kind) if column.width > 1 else kind
+
+
+def schema_of(level: str) -> pa.Schema:
+    return pa.schema([(name, _arrow_type(column)) for name, column in columns_of(level).items()])
+
+
+SCHEMA = schema_of("word")
 
 
 def label_columns(labels: Collection[str], own: Collection[str]) -> list[str]:
@@ -75,7 +35,7 @@ def label_columns(labels: Collection[str], own: Collection[str]) -> list[str]:
     for label in labels:
         name = label
         while name in taken or (name != label and name in labels):
-            name = LABEL_PREFIX + name
+            name = _LABEL_PREFIX + name
         taken.add(name)
         names.append(name)
     return names

@@ -1,7 +1,8 @@
-"""The `syllables` column. English is counted by its dictionary, and other languages by their spelling.
+"""One row a word, or a segment of untranscribed audio.
 
-Each recording's words tell their own language. A few words can pass for English ("no me vale"), so the second pass
-counts a short recording again if its speaker mostly speaks something else.
+English syllables are counted by the dictionary, and those of other languages by their spelling. Each recording's
+words tell their own language. A few words can pass for English ("no me vale"), so the second pass counts a short
+recording again if its speaker mostly speaks something else.
 """
 
 from collections import Counter
@@ -13,9 +14,10 @@ import pyarrow as pa
 from prosodykit.corpus.align import is_english
 from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.syllables import count_syllables, toned_syllables
+from prosodykit.corpus.text.sentences import Utterance
 from prosodykit.corpus.text.words import UNCLEAR, Word
 from prosodykit.extraction import arrays
-from prosodykit.extraction.recording.rows import Rows
+from prosodykit.extraction.recording.rows import VoiceRows
 
 # How many words each speaker has, under whether they were judged English.
 Languages = Counter[tuple[str, bool]]
@@ -23,9 +25,26 @@ Languages = Counter[tuple[str, bool]]
 _FEW_WORDS = 10
 
 
-def count(done: list[Rows], languages: Languages) -> pa.Array:
+def spans(utterance: Utterance) -> list[Word]:
+    return utterance.words
+
+
+def columns(voices: list[VoiceRows], languages: Languages) -> dict[str, pa.Array]:
+    sentences = [utterance.words for voice in voices for utterance in voice.utterances]
+    words = [word for sentence in sentences for word in sentence]
+    return {
+        "position": arrays.numbers(np.array([at for sentence in sentences for at in range(len(sentence))], np.int32)),
+        "word": arrays.repeated([word.text for word in words]),
+        "punctuation": arrays.repeated([word.punctuation if word.text else word.text for word in words]),
+        "syllables": _syllables(voices, languages),
+        "pause_before_s": arrays.seconds([word.pause_before_s for word in words]),
+        "pause_after_s": arrays.seconds([word.pause_after_s for word in words]),
+    }
+
+
+def _syllables(voices: list[VoiceRows], languages: Languages) -> pa.Array:
     counts: list[int] = []
-    for voice in (voice for rows in done for voice in rows.voices):
+    for voice in voices:
         words = [word for utterance in voice.utterances for word in utterance.words]
         english = _speaks_english(words)
         if words[0].text is not None:
@@ -42,7 +61,7 @@ def foreign_speakers(languages: Languages) -> set[str]:
     return {speaker for speaker, _ in languages if languages[speaker, False] > languages[speaker, True]}
 
 
-def recount(batch: pa.RecordBatch, foreign: set[str]) -> pa.Array:
+def recount_syllables(batch: pa.RecordBatch, foreign: set[str]) -> pa.Array:
     """The column, with the short recordings of the `foreign` speakers counted as not English."""
     recordings, speakers, words, counts = (
         batch[name].to_pylist() for name in ("recording", "speaker", "word", "syllables")

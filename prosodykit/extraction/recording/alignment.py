@@ -18,10 +18,10 @@ from prosodykit.corpus.text.transcripts import transcript_words
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.options import Settings
+from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.recording.channels import channel_to_hear
 from prosodykit.extraction.recording.phrases import Phrase, find_phrases, phrase_segments, touching_runs, widened
-from prosodykit.extraction.recording.sound import Sound, is_timed, untime
+from prosodykit.extraction.recording.sound import AnalysedAudio, is_timed, untime
 from prosodykit.extraction.recording.words import Spoken
 
 # The message of such a problem is only the path. The pipeline says the rest, once for all of them.
@@ -55,8 +55,8 @@ def time_words(
     recording: Recording,
     spoken: Spoken,
     text: str | None,
-    sound: Sound | None,
-    settings: Settings,
+    sound: AnalysedAudio | None,
+    options: ExtractOptions,
     problems: list[Problem],
 ) -> Timed:
     """Give times to the speakers whose words all lack them. With no words, start from the transcript or the audio."""
@@ -71,14 +71,12 @@ def time_words(
         for phrase in chain.from_iterable(find_phrases(untimed, np.inf)):
             phrase.time_lone_word()
         return Timed(spoken)
-    timer = _Timer(recording, sound, settings, problems)
+    timer = _Timer(recording, sound, options, problems)
     timed = timer.from_phrases(spoken, untimed) if spoken else timer.from_text(text)
-    if settings.save_textgrids and timed.how != "segmented":
+    if options.saved_folder and timed.how != "segmented":
         speakers = [(track.speaker, [word for word in words if word.text]) for track, words in timed.spoken]
         try:
-            save_textgrid(
-                file_for(settings.save_textgrids, recording.name, ".TextGrid"), speakers, sound.audio.duration_s
-            )
+            save_textgrid(file_for(options.saved_folder, recording.name, ".TextGrid"), speakers, sound.audio.duration_s)
         except ProsodyError as error:
             problems.append(Problem(NOT_SAVED, str(error)))
     return timed
@@ -87,15 +85,15 @@ def time_words(
 @dataclass(frozen=True, slots=True)
 class _Timer:
     recording: Recording
-    sound: Sound
-    settings: Settings
+    sound: AnalysedAudio
+    options: ExtractOptions
     problems: list[Problem]
 
     def from_text(self, text: str | None) -> Timed:
         flags: tuple[str, ...] = ()
-        if not text and self.settings.transcribe:
+        if not text and self.options.transcribe:
             samples = self._samples(Phrase([(_NO_TRACK, [])], 0.0, self.sound.audio.duration_s))
-            text, flags = _ask(partial(align.transcribe, samples, self.settings.transcribe)), ("transcribed",)
+            text, flags = _ask(partial(align.transcribe, samples, self.options.transcribe)), ("transcribed",)
         words = transcript_words(text) if text else []
         if not (text and words):
             return self._segments(_NO_TRACK, None, ())
@@ -140,10 +138,10 @@ class _Timer:
         return Timed(spoken, "segmented" if len(foreign) == sum(map(len, threads)) else "aligned")
 
     def _can_align(self, text: str) -> bool:
-        return self.settings.align_model is not None or align.is_english(text)
+        return self.options.align_model is not None or align.is_english(text)
 
     def _channel(self, tracks: list[Track]) -> int | None:
-        return channel_to_hear(self.recording, tracks, self.sound, self.settings)
+        return channel_to_hear(self.recording, tracks, self.sound, self.options)
 
     def _samples(self, phrase: Phrase) -> np.ndarray:
         audio, channel = self.sound.audio, self._channel([track for track, _ in phrase.turns])
@@ -162,7 +160,7 @@ class _Timer:
         samples = np.pad(self._samples(phrase), (0, round(pad_s * _ALIGNER_RATE)))
         try:
             starts_s, ends_s = _ask(
-                partial(align.align_words, samples, texts, model=self.settings.align_model, force=force)
+                partial(align.align_words, samples, texts, model=self.options.align_model, force=force)
             )
         except RunError:
             raise

@@ -7,8 +7,8 @@ from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.sentences import SHORT_S
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track
-from prosodykit.extraction.options import Settings
-from prosodykit.extraction.recording.sound import Sound, word_times
+from prosodykit.extraction.options import ExtractOptions
+from prosodykit.extraction.recording.sound import AnalysedAudio, times_of
 
 # A speaker's own microphone must gain this much more than any other when they speak.
 _MARGIN_DB = 3.0
@@ -19,41 +19,49 @@ _ALIKE = 0.7
 _UNRELATED = 0.2
 
 
-def option_name(recording: Recording, track: Track, settings: Settings) -> str | None:
+def option_name(recording: Recording, track: Track, options: ExtractOptions) -> str | None:
     """The name under which `--channel` knows this speaker, if it does."""
     if track.speaker:
         names = [f"{recording.name}/{track.speaker}", track.speaker]
     else:
         labelled = recording.labels.get(None, {}).get(SPEAKER)
         names = [recording.named_speaker or labelled or recording.guessed_speaker]
-    return next((name for name in names if name in settings.channels), None)
+    return next((name for name in names if name in options.channels), None)
 
 
-def _given_channel(recording: Recording, track: Track, sound: Sound, settings: Settings) -> int | None:
+def _given_channel(recording: Recording, track: Track, sound: AnalysedAudio, options: ExtractOptions) -> int | None:
     """The channel that the options or the alignment name. None for mono audio."""
     if sound.audio.channels == 1:
         return None
-    return settings.channels.get(option_name(recording, track, settings), track.channel)
+    return options.channels.get(option_name(recording, track, options), track.channel)
 
 
-def channel_to_hear(recording: Recording, tracks: list[Track], sound: Sound, settings: Settings) -> int | None:
+def channel_to_hear(
+    recording: Recording, tracks: list[Track], sound: AnalysedAudio, options: ExtractOptions
+) -> int | None:
     """The channel in which to look for these speakers' words while they have no times, or None to mix."""
-    channel, *others = {_given_channel(recording, track, sound, settings) for track in tracks}
+    channel, *others = {_given_channel(recording, track, sound, options) for track in tracks}
     if channel is not None and not others:
         return channel
     return 0 if _mix_cancels(sound) else None
 
 
-def _mix_cancels(sound: Sound) -> bool:
+def _mix_cancels(sound: AnalysedAudio) -> bool:
     """Whether one microphone is wired in reverse."""
     return sound.audio.channels > 1 and sound.likeness < -_ALIKE
 
 
 def speaker_channel(
-    recording: Recording, track: Track, words: list[Word], sound: Sound, settings: Settings, *, shared: bool
+    recording: Recording,
+    track: Track,
+    words: list[Word],
+    sound: AnalysedAudio,
+    options: ExtractOptions,
+    *,
+    shared: bool,
 ) -> int | None:
     """The channel to analyse for these words, or None to mix. Words whose mix may hold another voice get a flag."""
-    given = _given_channel(recording, track, sound, settings)
+    given = _given_channel(recording, track, sound, options)
     if given is not None or sound.audio.channels == 1:
         return given
     duration_s = sound.audio.duration_s
@@ -70,17 +78,18 @@ def speaker_channel(
         channel = _loudest_when_speaking(sound, words, _CLIP_MARGIN_DB)
         if channel is not None:
             return channel
-    for word in words if shared or abs(likeness) < _UNRELATED else ():
-        word.flag("channels_mixed")
+    if shared or abs(likeness) < _UNRELATED:
+        for word in words:
+            word.flag("channels_mixed")
     return None
 
 
-def _loudest_when_speaking(sound: Sound, words: list[Word], margin_db: float) -> int | None:
+def _loudest_when_speaking(sound: AnalysedAudio, words: list[Word], margin_db: float) -> int | None:
     """The channel that is loud when these words are said and quiet otherwise, or None if none stands out.
 
     Each channel is compared with itself, so unequal gains do not matter.
     """
-    starts_s, ends_s = word_times(words)
+    starts_s, ends_s = times_of(words)
     timed = ends_s > starts_s
     starts_s, ends_s = starts_s[timed], ends_s[timed]
     between = (np.append(0.0, ends_s), np.append(starts_s, sound.audio.duration_s))

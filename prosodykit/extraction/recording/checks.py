@@ -4,18 +4,15 @@ from math import isnan
 
 import numpy as np
 
-from prosodykit import features
 from prosodykit.corpus.audio import Audio
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.text.words import Word
 from prosodykit.errors import ProsodyError
+from prosodykit.features.pooling import OVERHANG_S
 
-# Aligners round the last word's end up by this much, and pooling allows for it.
-_OVERHANG_S = 0.05
 # A held vowel can last this long, but seldom a whole number of seconds.
 _LONG_WORD_S = 15.0
 _LONGEST_WORD_S = 60.0
-_F0 = features.POOLED["f0_mean_hz"].start
 
 
 def check_units(path: str, words: list[Word]) -> None:
@@ -44,15 +41,11 @@ def check_overlaps(path: str, recording: str, words: list[Word], problems: list[
         problems.append(Problem("overlapping words", message))
 
 
-def check_against_audio(
-    path: str, words: list[Word], pooled: np.ndarray, audio: Audio, problems: list[Problem]
-) -> None:
+def check_against_audio(path: str, words: list[Word], f0_hz: np.ndarray, audio: Audio, problems: list[Problem]) -> None:
     """Flag the words that lie outside the audio, and report words that lie on silence."""
     duration_s = audio.duration_s
     late = [
-        index
-        for index, word in enumerate(words)
-        if word.end_s > duration_s + _OVERHANG_S or word.start_s < -_OVERHANG_S
+        index for index, word in enumerate(words) if word.end_s > duration_s + OVERHANG_S or word.start_s < -OVERHANG_S
     ]
     for index in late:
         words[index].flag("outside_audio")
@@ -66,7 +59,7 @@ def check_against_audio(
         problems.append(Problem("alignment outlasts audio", message))
         return
     # For a clip's few words, a list is quicker than NumPy.
-    voiced = len(words) - sum(map(isnan, pooled[:, _F0].tolist()))
+    voiced = len(words) - sum(map(isnan, f0_hz.tolist()))
     if 4 * voiced < len(words) and words[0].text is not None:
         timed = sum(word.end_s > word.start_s for word in words)
         if 4 * voiced < timed:

@@ -6,7 +6,7 @@ from prosodykit import features
 from prosodykit.corpus.problems import Problem, some
 from prosodykit.corpus.text.words import Word, is_silence
 from prosodykit.corpus.word_sources import Sources
-from prosodykit.extraction.recording.sound import Sound, speech_level_db
+from prosodykit.extraction.recording.sound import AnalysedAudio, peaks_db, speech_level_db
 from prosodykit.extraction.recording.words import Spoken
 
 # Less can be a false start, a laugh or a cough, which transcripts often leave out.
@@ -15,11 +15,10 @@ _SHORTEST_S, _LEAST_SPEECH_S = 3.0, 2.0
 _LONGEST_PAUSE_S = 3.0
 # Against the words' own peaks. A fainter voice is in the background, or leaks from another microphone.
 _FAINTEST_DB = -18.0
-_PEAK = features.POOLED["energy_max_db"].start
 
 
 def check_coverage(
-    sound: Sound, spoken: Spoken, channels: list[int | None], sources: Sources, problems: list[Problem]
+    sound: AnalysedAudio, spoken: Spoken, channels: list[int | None], sources: Sources, problems: list[Problem]
 ) -> None:
     """Report speech, on the channel of any of these speakers, that no one's words or labelled noises cover."""
     if sound.audio.duration_s < _SHORTEST_S or not _leaves_room(spoken[0][1], sound.audio.duration_s):
@@ -40,8 +39,10 @@ def check_coverage(
     starts_s, ends_s = np.array(sorted(covered_s)).T
     opens_s, closes_s = np.append(0.0, np.maximum.accumulate(ends_s)), np.append(starts_s, sound.audio.duration_s)
     wide = closes_s - opens_s >= _SHORTEST_S
+    if not wide.any():
+        return
     found: list[tuple[float, float]] = []
-    for channel in dict.fromkeys(channels) if wide.any() else ():
+    for channel in dict.fromkeys(channels):
         heard = [word for (_, words), own in zip(spoken, channels, strict=True) if own == channel for word in words]
         found += [
             (start_s, end_s)
@@ -74,7 +75,7 @@ def _speech_in(
 ) -> list[tuple[float, float]]:
     """The long stretches of speech in these gaps."""
     starts_s, ends_s = features.find_segments(frames)
-    loud = features.pool_words(frames, starts_s, ends_s)[:, _PEAK] > speech_level_db(frames, words) + _FAINTEST_DB
+    loud = peaks_db(frames, starts_s, ends_s) > speech_level_db(frames, words) + _FAINTEST_DB
     starts_s, ends_s = starts_s[loud], ends_s[loud]
     found = []
     for first, stop in np.searchsorted((starts_s + ends_s) / 2, np.transpose([opens_s, closes_s])).tolist():

@@ -15,7 +15,7 @@ from prosodykit import features
 from prosodykit.corpus.align.loudness import FRAME_S, runs
 from prosodykit.corpus.problems import Problem, counted
 from prosodykit.corpus.text.words import Word
-from prosodykit.extraction.recording.sound import speech_level_db, untime, word_times
+from prosodykit.extraction.recording.sound import peaks_db, speech_level_db, times_of, untime
 from prosodykit.extraction.recording.words import Spoken
 
 _Span = tuple[float, float]
@@ -43,7 +43,6 @@ _NEAR, _LONGEST_CONSONANTS = 100, 30
 _JITTER_S = 0.5
 _WINDOW_S = 30.0
 _LONGEST_OVERLAP_S = 10.0
-_PEAK = features.POOLED["energy_max_db"].start
 
 
 def check_clock(path: str, recognised: Spoken, problems: list[Problem]) -> None:
@@ -126,7 +125,7 @@ def fit_to_sound(words: list[Word], frames: features.Frames) -> None:
     inside = [word for word in words if word.start_s < frames.duration_s and word.end_s >= 0]
     if not inside:
         return
-    given_s = np.array(word_times(inside))
+    given_s = np.array(times_of(inside))
     sound = _find_stretches(frames, speech_level_db(frames, inside))
     for before, word, after in zip([None, *inside], inside, [*inside[1:], None], strict=False):
         parts = sound.parts(word)
@@ -148,7 +147,7 @@ def fit_to_sound(words: list[Word], frames: features.Frames) -> None:
         if word.end_s - end_s >= sound.doubt_s:
             word.end_s = end_s
     _restore_onsets(inside, sound)
-    for index in np.flatnonzero((abs(word_times(inside) - given_s).round(6) > _FLAGGED_MOVE_S).any(axis=0)):
+    for index in np.flatnonzero((abs(times_of(inside) - given_s).round(6) > _FLAGGED_MOVE_S).any(axis=0)):
         inside[index].flag("retimed")
 
 
@@ -191,7 +190,7 @@ def _find_stretches(frames: features.Frames, speech_db: float) -> _Stretches:
     # Segments need voicing, so loudness alone finds what is whispered.
     heard = levels_db > max(speech_db + _FAINT_DB, floor_db + _ABOVE_FLOOR_DB)
     segments_s = features.find_segments(frames)
-    clear = features.pool_words(frames, *segments_s)[:, _PEAK] > speech_db + _FAINTEST_VOICE_DB
+    clear = peaks_db(frames, *segments_s) > speech_db + _FAINTEST_VOICE_DB
     for first, stop in (np.transpose(segments_s)[clear] / FRAME_S).round().astype(int).tolist():
         heard[first:stop] = True
     doubt_s = float(np.interp(speech_db - floor_db, _CLEARANCE_DB, _DOUBT_S))

@@ -1,5 +1,6 @@
 """One recording's rows: its speakers, utterances, pauses, labels and acoustic values."""
 
+from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,24 +19,26 @@ from prosodykit.corpus.text.words import track_words
 from prosodykit.corpus.token_tracks import Track
 from prosodykit.corpus.word_sources import Sources, read_sources
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.options import Settings
+from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.recording.alignment import RunError, Timed, time_words
 from prosodykit.extraction.recording.channels import speaker_channel
 from prosodykit.extraction.recording.checks import check_against_audio, check_overlaps
 from prosodykit.extraction.recording.coverage import check_coverage
 from prosodykit.extraction.recording.retiming import check_clock, fit_to_sound, forget_pauses_in_silence
-from prosodykit.extraction.recording.sound import Sound, is_timed, word_times
+from prosodykit.extraction.recording.sound import AnalysedAudio, Interval, is_timed, times_of
 from prosodykit.extraction.recording.speaker_turns import name_timed, name_tracks
 from prosodykit.extraction.recording.words import Spoken, read_words
 from prosodykit.extraction.write.frames import write_frames
+from prosodykit.table.columns import families_of
 
 
 @dataclass(slots=True)
-class Voice:
-    """One speaker's utterances in a recording. `pooled` has a row for each word, if there is audio."""
+class VoiceRows:
+    """One speaker's utterances in a recording, and the rows in each. `pooled` has their values, if there is audio."""
 
     track: Track
     utterances: list[Utterance]
+    spans: list[Sequence[Interval]]
     channel: int | None = None
     pooled: np.ndarray | None = None
 
@@ -49,30 +52,31 @@ class Rows:
     sources: Sources = field(init=False)
     spoken: Spoken = field(init=False)
     how: str = ""
-    voices: list[Voice] = field(default_factory=list)
+    voices: list[VoiceRows] = field(default_factory=list)
     audio_s: float = 0.0
     guessed: bool = False
 
 
-def read_rows(rows: Rows, settings: Settings) -> None:
+def read_rows(rows: Rows, options: ExtractOptions) -> None:
     recording = rows.recording
     recording.text = recording.labels.get(None, {}).get(TEXT) or recording.text
-    rows.sources = read_sources(recording, settings.tiers, settings.label_tiers, rows.problems)
+    rows.sources = read_sources(recording, options.tiers, options.label_tiers, rows.problems)
     if recording.stretches and rows.sources.tracks:
         rows.sources.tracks = name_tracks(rows.sources.tracks, recording.stretches)
     rows.spoken = read_words(recording, rows.sources, rows.problems)
 
 
-def measure_rows(rows: Rows, settings: Settings) -> None:
+def measure_rows(rows: Rows, options: ExtractOptions, spans_of: Callable[[Utterance], Sequence[Interval]]) -> None:
+    families = families_of(options.level)
     recording, sources, problems = rows.recording, rows.sources, rows.problems
     with (
         open_audio(recording.audio) if recording.audio else nullcontext() as audio,
-        closing(Sound(audio, settings.pitch)) if audio else nullcontext() as sound,
+        closing(AnalysedAudio(audio, options.pitch, families)) if audio else nullcontext() as sound,
     ):
         recognised = [(track, words) for track, words in rows.spoken if track.recognised and is_timed(words)]
-        timed = time_words(recording, rows.spoken, sources.text, sound, settings, problems)
+        timed = time_words(recording, rows.spoken, sources.text, sound, options, problems)
         if sound and recording.stretches and not (rows.spoken or timed.text):
-            timed = name_timed(recording, timed, sound, settings)
+            timed = name_timed(recording, timed, sound, options)
         if recognised:
             check_clock(sources.tracks_path, recognised, problems)
         rows.how, rows.audio_s = timed.how, audio.duration_s if audio else 0.0
@@ -82,34 +86,38 @@ def measure_rows(rows: Rows, settings: Settings) -> None:
         for number, (track, words) in enumerate(timed.spoken):
             # Utterances may be split at pauses, so these words get theirs first.
             if sound and any(words is own for _, own in recognised):
-                channels[number] = speaker_channel(recording, track, words, sound, settings, shared=shared)
+                channels[number] = speaker_channel(recording, track, words, sound, options, shared=shared)
                 fit_to_sound(words, sound.frames(channels[number]))
         for number, utterances in enumerate(_split(recording, timed, sources.trees, problems)):
             track, words = timed.spoken[number]
-            voice = Voice(track, utterances)
+            voice = VoiceRows(track, utterances, list(map(spans_of, utterances)))
             others = [word for _, theirs in timed.spoken if theirs is not words for word in theirs] + bystanders
             listen = None
             if sound:
                 if number not in channels:
-                    channels[number] = speaker_channel(recording, track, words, sound, settings, shared=shared)
+                    channels[number] = speaker_channel(recording, track, words, sound, options, shared=shared)
                 voice.channel = channels[number]
-                voice.pooled = features.pool_words(sound.frames(voice.channel), *word_times(words))
-                check_against_audio(sources.tracks_path, words, voice.pooled, sound.audio, problems)
+                frames, spans = sound.frames(voice.channel), [span for group in voice.spans for span in group]
+                pooled = features.pool(frames, *times_of(spans), families)
+                voice.pooled = pooled.rows
+                by_word = pooled if spans == words else features.pool(frames, *times_of(words), ["f0"])
+                check_against_audio(sources.tracks_path, words, by_word["f0_mean_hz"], sound.audio, problems)
                 listen = partial(sound.holds_speech, voice.channel)
             set_pauses(utterances, others, listen)
             if track.recognised:
                 forget_pauses_in_silence(words)
             if recording.tracks:
                 check_overlaps(sources.tracks_path, recording.name, words, problems)
-            for utterance in utterances if sources.tree_source != "file" else ():
-                utterance.tree_source = utterance.tree and sources.tree_source
+            if sources.tree_source != "file":
+                for utterance in utterances:
+                    utterance.tree_source = sources.tree_source if utterance.tree else None
             rows.voices.append(voice)
         if sound:
             check_coverage(sound, timed.spoken, list(channels.values()), sources, problems)
-        if sound and settings.frames:
+        if sound and options.frames_folder:
             used = ((one, sound.frames(one)) for one in dict.fromkeys(voice.channel for voice in rows.voices))
             try:
-                write_frames(settings.frames, recording, used, settings.recorded())
+                write_frames(options.frames_folder, recording, used, options.settings())
             except ProsodyError as error:
                 raise RunError(str(error)) from error
 
@@ -124,7 +132,7 @@ def _split(recording: Recording, timed: Timed, trees: list[str], problems: list[
     elif timed.text:
         # Nothing says where in the segments the transcript's sentences fall.
         tree = " ".join(trees) or None
-        return [[Utterance(timed.spoken[0][1], text=timed.text, tree=tree, tree_source=tree and "file")]]
+        return [[Utterance(timed.spoken[0][1], text=timed.text, tree=tree, tree_source="file" if tree else None)]]
     split, unplaced = split_speakers(timed.spoken, trees)
     if unplaced:
         message = (

@@ -1,10 +1,11 @@
 """One recording's audio: each channel is analysed at most once, and then asked what it holds."""
 
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from math import sqrt
-from typing import IO
+from typing import IO, Protocol
 
 import numpy as np
 
@@ -27,11 +28,23 @@ _ABOVE_FLOOR_DB = 10.0
 # Levels are relative to the louder of the words around the gap.
 _FAINTEST_PEAK_DB = -20.0
 _FAINTEST_FILL_DB = -7.0
-_VOICED, _MEAN, _PEAK = (features.POOLED[name].start for name in ("voiced_fraction", "energy_mean_db", "energy_max_db"))
 
 
-def word_times(words: list[Word]) -> tuple[np.ndarray, np.ndarray]:
-    return np.array([word.start_s for word in words]), np.array([word.end_s for word in words])
+class Interval(Protocol):
+    """What a row of any level has. `token` is its place in the speaker's track, for the labels there."""
+
+    start_s: float
+    end_s: float
+    flags: tuple[str, ...]
+    token: int
+
+
+def times_of(spans: Sequence[Interval]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([span.start_s for span in spans], float), np.array([span.end_s for span in spans], float)
+
+
+def peaks_db(frames: features.Frames, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:
+    return features.pool(frames, starts_s, ends_s, ["energy"])["energy_max_db"]
 
 
 def is_timed(words: list[Word]) -> bool:
@@ -45,17 +58,17 @@ def untime(word: Word) -> None:
 
 def speech_level_db(frames: features.Frames, words: list[Word]) -> float:
     """The peak of a typical stressed word. 0 dB if the words have no sound."""
-    peaks_db = features.pool_words(frames, *word_times(words))[:, _PEAK]
-    heard_db = peaks_db[~np.isnan(peaks_db)]
+    levels_db = peaks_db(frames, *times_of(words))
+    heard_db = levels_db[~np.isnan(levels_db)]
     return float(np.percentile(heard_db, 75)) if len(heard_db) else 0.0
 
 
-class Sound:
-    def __init__(self, audio: Audio, pitch: str) -> None:
+class AnalysedAudio:
+    def __init__(self, audio: Audio, pitch: str, families: Sequence[str]) -> None:
         self.audio = audio
-        self._pitch = pitch
+        self._analyse = partial(features.analyse, pitch=pitch, families=families)
         self._frames: dict[int | None, features.Frames] = {}
-        self._aside: dict[int | None, tuple[IO[bytes], float]] = {}
+        self._aside: dict[int | None, tuple[IO[bytes], float, tuple[str, ...]]] = {}
         self._files = ExitStack()
 
     def close(self) -> None:
@@ -66,12 +79,11 @@ class Sound:
             if self.audio.duration_s > _LONG_S:
                 self._set_aside()
             if channel in self._aside:
-                file, duration_s = self._aside[channel]
+                file, duration_s, own_tracks = self._aside[channel]
                 file.seek(0)
-                self._frames[channel] = features.Frames(np.load(file), duration_s)
+                self._frames[channel] = features.Frames(np.load(file), duration_s, own_tracks)
             else:
-                blocks = partial(self.audio.blocks, channel)
-                self._frames[channel] = features.analyse(blocks, self.audio.sample_rate, pitch=self._pitch)
+                self._frames[channel] = self._analyse(partial(self.audio.blocks, channel), self.audio.sample_rate)
         return self._frames[channel]
 
     def _set_aside(self) -> None:
@@ -81,7 +93,7 @@ class Sound:
                 if channel not in self._aside:
                     file = self._files.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
                     np.save(file, frames.tracks)
-                    self._aside[channel] = file, frames.duration_s
+                    self._aside[channel] = file, frames.duration_s, frames.own_tracks
                 del self._frames[channel]
 
     @cached_property
@@ -122,7 +134,7 @@ class Sound:
         starts_s, ends_s = starts_s[ends_s > starts_s], ends_s[ends_s > starts_s]
         if not len(starts_s):
             return 0.0
-        levels_db = features.pool_words(self.frames(channel), starts_s, ends_s)[:, _MEAN]
+        levels_db = features.pool(self.frames(channel), starts_s, ends_s, ["energy"])["energy_mean_db"]
         power = np.nan_to_num(10 ** (levels_db.astype(np.float64) / 10))
         return float(10 * np.log10(np.average(power, weights=ends_s - starts_s) + _FLOOR_POWER))
 
@@ -135,12 +147,11 @@ def _hold_words(
     The word before each gap runs from `first_s` to `opens_s`, and the word after it from `closes_s` to `last_s`.
     """
     starts_s, ends_s = opens_s + _EDGE_S, closes_s - _EDGE_S
-    pooled = features.pool_words(
-        frames, np.concatenate([starts_s, first_s, closes_s]), np.concatenate([ends_s, opens_s, last_s])
-    )
-    gap, before, after = pooled.reshape(3, len(starts_s), -1)
-    voiced_s = gap[:, _VOICED] * (ends_s - starts_s)
-    peak_db = gap[:, _PEAK] - np.fmax(before[:, _PEAK], after[:, _PEAK])
+    edges_s = np.concatenate([starts_s, first_s, closes_s]), np.concatenate([ends_s, opens_s, last_s])
+    pooled = features.pool(frames, *edges_s, ["f0", "energy"])
+    gap_db, before_db, after_db = pooled["energy_max_db"].reshape(3, -1)
+    voiced_s = pooled["voiced_fraction"][: len(starts_s)] * (ends_s - starts_s)
+    peak_db = gap_db - np.fmax(before_db, after_db)
     has_vowel = (voiced_s >= _SHORTEST_VOWEL_S) & (peak_db > _FAINTEST_PEAK_DB)
     if not has_vowel.any():
         return has_vowel

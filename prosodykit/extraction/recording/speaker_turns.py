@@ -11,10 +11,10 @@ from prosodykit import features
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track, by_speaker
-from prosodykit.extraction.options import Settings
+from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.recording.alignment import Timed
 from prosodykit.extraction.recording.channels import channel_to_hear
-from prosodykit.extraction.recording.sound import Sound
+from prosodykit.extraction.recording.sound import AnalysedAudio
 from prosodykit.extraction.recording.words import Spoken
 
 # A word further than this from every stretch is no one's.
@@ -48,13 +48,13 @@ def name_tracks(tracks: list[Track], stretches: Sequence[Track]) -> list[Track]:
     return named
 
 
-def name_timed(recording: Recording, timed: Timed, sound: Sound, settings: Settings) -> Timed:
+def name_timed(recording: Recording, timed: Timed, sound: AnalysedAudio, options: ExtractOptions) -> Timed:
     """The rows of a recording with no alignment, by its stretches. Segments outside them are left out."""
     ((whole, words),) = timed.spoken
     spoken: Spoken = []
     if timed.how == "segmented":
         for track in recording.stretches:
-            frames = sound.frames(channel_to_hear(recording, [track], sound, settings))
+            frames = sound.frames(channel_to_hear(recording, [track], sound, options))
             spans_s = list(zip(*(edges_s.tolist() for edges_s in features.find_segments(frames)), strict=True))
             found = zip(spans_s, _stretches_at(spans_s, [track], slack_s=0.0), strict=True)
             spoken.append((track, [Word(None, at_s, end_s, token=one[1]) for (at_s, end_s), one in found if one]))

@@ -8,7 +8,7 @@ from prosodykit.corpus.problems import listed
 from prosodykit.corpus.recording import Labels
 from prosodykit.corpus.text.sentences import Utterance
 from prosodykit.corpus.text.transcripts import punctuate
-from prosodykit.extraction.recording.rows import Rows, Voice
+from prosodykit.extraction.recording.rows import Rows, VoiceRows
 
 # Recordings that share one of these do not share a speaker.
 _NOBODY = frozenset({"unknown", "n/a", "#n/a"})
@@ -73,7 +73,7 @@ def _start_s(utterance: Utterance) -> float:
     return next((word.start_s for word in utterance.words if word.start_s == word.start_s), 0.0)
 
 
-def _speaker(rows: Rows, voice: Voice, labelled: str | None, one_recording: bool) -> str | None:
+def _speaker(rows: Rows, voice: VoiceRows, labelled: str | None, one_recording: bool) -> str | None:
     recording = rows.recording
     if labelled and not recording.named_speaker:
         return labelled

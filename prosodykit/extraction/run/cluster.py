@@ -15,7 +15,7 @@ from prosodykit.progress import Progress
 _RECOUNT_S = 2.0
 
 
-class Cluster:
+class DaskWorkers:
     def __init__(self, client: Any, address: str, jobs: int | None, progress: Progress) -> None:
         self._client, self._address, self._jobs, self._progress = client, address, jobs, progress
         self._executor = client.get_executor(pure=False)
@@ -73,7 +73,7 @@ class Cluster:
 
 
 @contextmanager
-def open_cluster(address: str, jobs: int | None, shared: list[str], progress: Progress) -> Iterator[Cluster]:
+def open_cluster(address: str, jobs: int | None, shared: list[str], progress: Progress) -> Iterator[DaskWorkers]:
     """Every worker must see the `shared` paths."""
     with dask_client(address) as client:
         for path in shared:
@@ -83,4 +83,4 @@ def open_cluster(address: str, jobs: int | None, shared: list[str], progress: Pr
                         f"The Dask worker at {worker} cannot see {path}. "
                         "Put it on a file system that every worker mounts at the same path."
                     )
-        yield Cluster(client, address, jobs, progress)
+        yield DaskWorkers(client, address, jobs, progress)

@@ -20,8 +20,9 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.run.first_pass import POOLED_WIDTH, Part, Source
+from prosodykit.extraction.run.first_pass import ChunkStamp, TablePart
 from prosodykit.extraction.summary import Summary
+from prosodykit.features.pooling import POOLED_WIDTH
 from prosodykit.files import hidden_beside, locked, unwritable
 from prosodykit.progress import Progress
 
@@ -37,7 +38,7 @@ class Journal:
         self.interrupted = interrupted
         self.holds_rows = False
 
-    def recover(self) -> Iterator[tuple[int, Part]]:
+    def recover(self) -> Iterator[tuple[int, TablePart]]:
         """What an earlier run left, up to the first record that is not whole. New parts go after it."""
         size, rows = self._file.seek(0, os.SEEK_END), False
         while self._end < size:
@@ -56,7 +57,7 @@ class Journal:
     def clear(self) -> None:
         self._end, self.holds_rows = self._file.truncate(0), False
 
-    def append(self, part: Part) -> int:
+    def append(self, part: TablePart) -> int:
         pieces = _pack(part)
         offset = self._end
         try:
@@ -70,7 +71,7 @@ class Journal:
         self._end, self.holds_rows = self._file.tell(), self.holds_rows or part.batch is not None
         return offset
 
-    def read(self, offset: int) -> Part:
+    def read(self, offset: int) -> TablePart:
         try:
             return self._read(offset, self._end)
         except (ValueError, struct.error) as error:
@@ -78,7 +79,7 @@ class Journal:
                 f"The finished parts of {self._out} changed on disk during the run. Run the command again."
             ) from error
 
-    def _read(self, offset: int, end: int) -> Part:
+    def _read(self, offset: int, end: int) -> TablePart:
         self._file.seek(offset)
         mark, *sizes, checksum = _HEAD.unpack(self._file.read(_HEAD.size))
         if mark != _MARK or offset + _HEAD.size + sum(sizes) > end:
@@ -96,9 +97,9 @@ def _checksum(pieces: list[bytes]) -> int:
     return checksum
 
 
-def _pack(part: Part) -> list[bytes]:
+def _pack(part: TablePart) -> list[bytes]:
     facts = {
-        "source": asdict(part.source),
+        "stamp": asdict(part.stamp),
         "summary": part.summary.counts(),
         "label_kinds": part.label_kinds,
         "languages": list(part.languages.items()),
@@ -111,10 +112,10 @@ def _pack(part: Part) -> list[bytes]:
     return [json.dumps(facts, default=list).encode(), rows.getvalue(), pooled]
 
 
-def _unpack(text: bytes, rows: bytes, pooled: bytes) -> Part:
+def _unpack(text: bytes, rows: bytes, pooled: bytes) -> TablePart:
     facts = json.loads(text)
-    return Part(
-        Source(**facts["source"]),
+    return TablePart(
+        ChunkStamp(**facts["stamp"]),
         Summary.from_counts(facts["summary"]),
         pa.ipc.open_stream(rows).read_next_batch() if rows else None,
         np.frombuffer(pooled, "<f4").reshape(-1, POOLED_WIDTH) if pooled else None,

@@ -43,7 +43,7 @@ def can_fork() -> bool:
     return sys.platform == "linux" and "torch" not in sys.modules and len(others) == 1
 
 
-class Processes:
+class LocalWorkers:
     """Up to `jobs` workers, or one for each core, started as tasks come."""
 
     def __init__(self, jobs: int | None, *, forking: bool) -> None:

@@ -10,18 +10,18 @@ from prosodykit.corpus.finding.discovery import Corpus
 from prosodykit.corpus.output_files import NOT_SAVED, file_for
 from prosodykit.corpus.problems import counted
 from prosodykit.corpus.recording import Recording
-from prosodykit.extraction.options import Settings
+from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.run.chunks import digest, file_state, fingerprint
-from prosodykit.extraction.run.first_pass import Job, Part
+from prosodykit.extraction.run.first_pass import RunContext, TablePart
 from prosodykit.extraction.run.journal import Journal
 from prosodykit.extraction.write.frames import frames_path
-from prosodykit.extraction.write.second_pass import Parts
+from prosodykit.extraction.write.second_pass import TableParts
 from prosodykit.progress import Progress
 
-_DECIDING_PACKAGES = ("corpus", "extraction", "features")
+_DECIDING_PACKAGES = ("corpus", "extraction", "features", "table")
 
 
-def run_key(settings: Settings, found: Corpus) -> str:
+def run_key(options: ExtractOptions, found: Corpus) -> str:
     """Changes with whatever decides the values of every recording."""
     code = [
         (name, file_state(f"{folder}/{name}"))
@@ -31,22 +31,24 @@ def run_key(settings: Settings, found: Corpus) -> str:
         if name.endswith((".py", ".npy"))
     ]
     models = []
-    for model in filter(None, (settings.align_model, settings.transcribe)):
+    for model in filter(None, (options.align_model, options.transcribe)):
         models.append(hub.fingerprint(model))
-    written = [str(folder) for folder in (settings.save_textgrids, settings.frames)]
+    written = [str(folder) for folder in (options.saved_folder, options.frames_folder)]
     shared = found.speaker_labels, len(found.recordings) == 1
-    return digest((__version__, sorted(code), settings.recorded(), models, written, shared))
+    return digest((__version__, sorted(code), options.settings(), models, written, shared))
 
 
-def resume(journal: Journal, job: Job, recordings: list[Recording], parts: Parts, progress: Progress) -> list[range]:
+def resume(
+    journal: Journal, run: RunContext, recordings: list[Recording], parts: TableParts, progress: Progress
+) -> list[range]:
     """Add the journal's parts that still stand to `parts`, and return the spans of `recordings` that are left to do."""
     done = bytearray(len(recordings) + 1)
     found = False
     for offset, part in journal.recover():
         found = True
-        start = bisect_left(recordings, part.source.first, key=attrgetter("name"))
-        stop = min(start + part.source.count, len(recordings))
-        if start < stop and not any(done[start:stop]) and _stands(part, job, recordings[start:stop]):
+        start = bisect_left(recordings, part.stamp.first, key=attrgetter("name"))
+        stop = min(start + part.stamp.count, len(recordings))
+        if start < stop and not any(done[start:stop]) and _stands(part, run, recordings[start:stop]):
             done[start:stop] = b"\1" * (stop - start)
             parts.add(start, offset, part)
     if count := sum(done):
@@ -60,15 +62,15 @@ def resume(journal: Journal, job: Job, recordings: list[Recording], parts: Parts
     return spans
 
 
-def _stands(part: Part, job: Job, recordings: list[Recording]) -> bool:
+def _stands(part: TablePart, run: RunContext, recordings: list[Recording]) -> bool:
     # What made a recording fail, such as a missing package or too little memory, may have been mended.
-    if part.summary.skipped or part.source.fingerprint != fingerprint(job.key, recordings):
+    if part.summary.skipped or part.stamp.fingerprint != fingerprint(run.key, recordings):
         return False
-    if grids := job.settings.save_textgrids:
+    if grids := run.options.saved_folder:
         # One that could not be saved, or has been deleted since, is saved now.
         made = part.summary.timing["aligned"] + part.summary.timing["transcribed"]
         unsaved = any(problem.kind == NOT_SAVED for problem in part.summary.problems)
         if unsaved or sum(file_for(grids, one.name, ".TextGrid").exists() for one in recordings) < made:
             return False
-    folder = job.settings.frames
+    folder = run.options.frames_folder
     return folder is None or all(frames_path(folder, one).exists() for one in recordings if one.audio)

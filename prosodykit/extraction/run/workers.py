@@ -12,10 +12,9 @@ from typing import Any, Protocol
 from prosodykit.corpus.audio import is_plain
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.extraction.options import Plan
 from prosodykit.extraction.run.chunks import costs_under, deal
-from prosodykit.extraction.run.first_pass import Job, Part, Source, extract_chunk
-from prosodykit.extraction.run.processes import Processes, can_fork
+from prosodykit.extraction.run.first_pass import ChunkStamp, RunContext, TablePart, extract_chunk
+from prosodykit.extraction.run.processes import LocalWorkers, can_fork
 from prosodykit.extraction.summary import Summary
 from prosodykit.progress import Progress
 
@@ -32,46 +31,47 @@ class _Workers(Protocol):
 
     def has_room(self) -> bool: ...
 
-    def start(self, task: Callable[[], Part], ticket: Any) -> None: ...
+    def start(self, task: Callable[[], TablePart], ticket: Any) -> None: ...
 
-    def finished(self) -> tuple[Any, Part | None]: ...
+    def finished(self) -> tuple[Any, TablePart | None]: ...
 
 
 def run_chunks(
-    job: Job, recordings: list[Recording], spans: list[range], plan: Plan, progress: Progress
-) -> Generator[tuple[range, Part], None, None]:
+    run: RunContext, recordings: list[Recording], spans: list[range], progress: Progress
+) -> Generator[tuple[range, TablePart], None, None]:
     """The parts for the `spans` of `recordings`, as they are finished, each with the span that it stands for."""
     if not spans:
         return
-    if plan.scheduler is not None:
+    options = run.options
+    if options.scheduler is not None:
         from prosodykit.extraction.run.cluster import open_cluster
 
         shared = [recordings[0].audio or recordings[0].path]
-        shared += map(str, filter(None, (job.settings.save_textgrids, job.settings.frames)))
-        with open_cluster(plan.scheduler, plan.jobs, shared, progress) as cluster:
-            yield from _run_on(cluster, job, recordings, spans)
+        shared += map(str, filter(None, (options.saved_folder, options.frames_folder)))
+        with open_cluster(options.scheduler, options.jobs, shared, progress) as cluster:
+            yield from _run_on(cluster, run, recordings, spans)
         return
-    forking = can_fork() and not (job.settings.align_model or job.settings.transcribe)
+    forking = can_fork() and not (options.align_model or options.transcribe)
     wanted = [recordings[number] for span in spans for number in span]
     small = costs_under(wanted, _FORKED_WORKER_COST if forking else _FRESH_WORKER_COST)
-    jobs = 1 if len(wanted) == 1 or (small and plan.jobs is None) else plan.jobs
+    jobs = 1 if len(wanted) == 1 or (small and options.jobs is None) else options.jobs
     # A small job needs no worker unless a decoder could crash. A daemon may not start one.
     harmless = small and jobs == 1 and all(one.audio is None or is_plain(one.audio) for one in wanted)
     if harmless or multiprocessing.current_process().daemon:
         for chunk in deal(recordings, spans, lambda: 1):
-            yield chunk, extract_chunk(job, recordings[chunk.start : chunk.stop])
+            yield chunk, extract_chunk(run, recordings[chunk.start : chunk.stop])
         return
     # A fork loads the dictionaries and models anew, so a loop over single files is better off with a lasting worker.
     forking = forking and not (small and next(_small_jobs) >= _FORKS_FOR_SMALL_JOBS)
-    with closing(Processes(jobs, forking=forking)) as processes:
-        yield from _run_on(processes, job, recordings, spans)
+    with closing(LocalWorkers(jobs, forking=forking)) as processes:
+        yield from _run_on(processes, run, recordings, spans)
 
 
 def _run_on(
-    workers: _Workers, job: Job, recordings: list[Recording], spans: list[range]
-) -> Iterator[tuple[range, Part]]:
+    workers: _Workers, run: RunContext, recordings: list[Recording], spans: list[range]
+) -> Iterator[tuple[range, TablePart]]:
     def start(chunk: range) -> None:
-        workers.start(partial(extract_chunk, job, recordings[chunk.start : chunk.stop]), chunk)
+        workers.start(partial(extract_chunk, run, recordings[chunk.start : chunk.stop]), chunk)
 
     fresh = deal(recordings, spans, lambda: workers.size)
     waiting: deque[range] = deque()
@@ -109,6 +109,6 @@ def _run_on(
             return
 
 
-def _crashed(recording: Recording) -> Part:
+def _crashed(recording: Recording) -> TablePart:
     message = f"{recording.path} crashed the process that read it, or ran out of memory. Convert it to WAV or FLAC."
-    return Part(Source(recording.name, 1, ""), Summary(problems=[Problem("skipped", message, skipped=True)]))
+    return TablePart(ChunkStamp(recording.name, 1, ""), Summary(problems=[Problem("skipped", message, skipped=True)]))

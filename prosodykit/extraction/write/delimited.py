@@ -1,4 +1,4 @@
-"""The word table as CSV or TSV, for R and spreadsheets: no lists, and no text that passes for something else."""
+"""The table as CSV or TSV, for R and spreadsheets: no lists, and no text that passes for something else."""
 
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -8,25 +8,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from prosodykit import table
 from prosodykit.extraction import arrays
+from prosodykit.table.columns import Column
+from prosodykit.table.schema import label_columns
 
 # A spreadsheet runs what starts with = + - or @, and R reads NA as missing, quoted or not. Text that already has
 # apostrophes before either gets one more, so that taking one away always restores it.
 _MISREAD = r"^('*(?:\s*[=+\-@]|[\t\r]|NA$))"
-_WIDTHS = {
-    "f0_contour_st": table.CONTOUR_POINTS,
-    "energy_contour_db": table.CONTOUR_POINTS,
-    "timbre": table.TIMBRE_SIZE,
-}
 
 
-def write_flat(file: IO[bytes], delimiter: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
+def write_flat(
+    file: IO[bytes], delimiter: str, declared: dict[str, Column], schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+) -> int:
     """Returns how many cells were given an apostrophe."""
-    names = kept_as_text(arrays.strings(_names(schema))).to_pylist()
+    names = kept_as_text(arrays.strings(_names(declared, schema))).to_pylist()
     marked = 0
     for number, batch in enumerate(batches):
-        columns = list(_columns(batch))
+        columns = list(_columns(batch, declared))
         for index, column in enumerate(columns):
             if column.type == pa.string():
                 columns[index] = kept_as_text(column)
@@ -40,22 +38,22 @@ def kept_as_text(column: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(column, pattern=_MISREAD, replacement=r"'\1", max_replacements=1)
 
 
-def _names(schema: pa.Schema) -> list[str]:
+def _names(declared: dict[str, Column], schema: pa.Schema) -> list[str]:
     own = [
-        f"{name}_{point + 1}" if name in _WIDTHS else name
-        for name in table.SCHEMA.names
-        for point in range(_WIDTHS.get(name, 1))
+        f"{name}_{point + 1}" if column.width > 1 else name
+        for name, column in declared.items()
+        for point in range(column.width)
     ]
-    return own + table.label_columns(schema.names[len(table.SCHEMA) :], own)
+    return own + label_columns(schema.names[len(declared) :], own)
 
 
-def _columns(batch: pa.RecordBatch) -> Iterator[pa.Array]:
+def _columns(batch: pa.RecordBatch, declared: dict[str, Column]) -> Iterator[pa.Array]:
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
-        if name == "flags":
-            yield pc.binary_join(column, arrays.strings([";"])[0])
-        elif name in _WIDTHS:
-            values, known = column.flatten(), arrays.known(column)
-            firsts = np.maximum(np.cumsum(known) - 1, 0) * _WIDTHS[name]
-            yield from (values.take(arrays.numbers(firsts + point, known)) for point in range(_WIDTHS[name]))
-        else:
+        if not pa.types.is_list(column.type):
             yield column
+        elif declared[name].kind == "strings":
+            yield pc.binary_join(column, arrays.strings([";"])[0])
+        else:
+            values, known, width = column.flatten(), arrays.known(column), declared[name].width
+            firsts = np.maximum(np.cumsum(known) - 1, 0) * width
+            yield from (values.take(arrays.numbers(firsts + point, known)) for point in range(width))

@@ -14,7 +14,7 @@ from prosodykit.corpus.finding.scan import split_name
 from prosodykit.corpus.output_files import file_for
 from prosodykit.corpus.recording import Recording
 from prosodykit.errors import ProsodyError, UsageError
-from prosodykit.extraction.options import Settings
+from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.write.frames import frames_path
 from prosodykit.extraction.write.tables import delimiter_of
 from prosodykit.files import check_writable, hidden_beside, make_folder, unwritable
@@ -32,17 +32,17 @@ def check_format(out: Path) -> None:
         )
 
 
-def check_not_inputs(out: Path | None, inputs: Inputs, settings: Settings, recordings: list[Recording]) -> None:
+def check_not_inputs(inputs: Inputs, options: ExtractOptions, recordings: list[Recording]) -> None:
     """Refuse a table that would replace an input, and a link in a folder of outputs that leads to one."""
-    outputs = [out] if out else []
-    for folder, suffix in ((settings.frames, ".parquet"), (settings.feature_textgrids, ".TextGrid")):
+    outputs = [options.out_file] if options.out_file else []
+    for folder, suffix in ((options.frames_folder, ".parquet"), (options.feature_folder, ".TextGrid")):
         if folder and (folder / EXPORT_MARK).exists():
             paths = [folder / EXPORT_MARK, *(file_for(folder, one.name, suffix) for one in recordings)]
             inside = _real(folder)
             outputs += [path for path in paths if not _real(path).is_relative_to(inside)]
     # By identity, since a file system may ignore case, and a link has another name.
     written: dict[object, Path] = {identity: path for path in outputs if (identity := _identity(path))}
-    read: list[str | Path] = [*inputs.chosen, *([settings.labels] if settings.labels else [])]
+    read: list[str | Path] = [*inputs.chosen, *([options.labels_file] if options.labels_file else [])]
     # An earlier run's table may lie in the corpus.
     if foreign := {identity for identity, path in written.items() if not is_output(str(path))}:
         others = chain((file.path for file in inputs.files), *(one.files() for one in recordings))
@@ -59,14 +59,14 @@ def _identity(path: str | Path) -> tuple[int, int] | None:
     return None
 
 
-def claim_folders(inputs: Inputs, out: Path | None, settings: Settings, recordings: list[Recording]) -> None:
+def claim_folders(inputs: Inputs, options: ExtractOptions, recordings: list[Recording]) -> None:
     """Make the folders for frames and features, and mark them so that no run takes what they hold for a corpus."""
-    if settings.frames and not any(recording.audio for recording in recordings):
+    if options.frames_folder and not any(recording.audio for recording in recordings):
         raise ProsodyError("The corpus has no audio, so it has no frames. Add the audio, or leave --frames out.")
-    if out:
-        _check_apart(_real(out.parent) / out.name, settings, recordings)
+    if out := options.out_file:
+        _check_apart(_real(out.parent) / out.name, options, recordings)
     # An outer folder comes first, while it is still empty.
-    for folder in sorted(filter(None, (settings.feature_textgrids, settings.frames)), key=_real):
+    for folder in sorted(filter(None, (options.feature_folder, options.frames_folder)), key=_real):
         if inputs.files and _real(inputs.root).is_relative_to(_real(folder)):
             raise ProsodyError(f"{folder} holds the corpus, which could be overwritten. Name a new or empty folder.")
         make_folder(folder)
@@ -111,10 +111,10 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _check_apart(out: Path, settings: Settings, recordings: list[Recording]) -> None:
-    if any(_real(folder).is_relative_to(out) for folder in settings.folders()):
+def _check_apart(out: Path, options: ExtractOptions, recordings: list[Recording]) -> None:
+    if any(_real(folder).is_relative_to(out) for folder in options.folders()):
         raise UsageError(f"{out} is named both as the table and as a folder. Give the table another name.")
-    if settings.frames and out.is_relative_to(frames := _real(settings.frames)):
+    if options.frames_folder and out.is_relative_to(frames := _real(options.frames_folder)):
         for recording in recordings:
             if str(frames_path(frames, recording)).lower() == str(out).lower():
                 raise UsageError(f"{out} is where the frames of {recording.path} go. Give the table another name.")

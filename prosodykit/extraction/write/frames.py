@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from prosodykit import features, table
+from prosodykit import features
 from prosodykit.corpus.output_files import file_for, write_file
 from prosodykit.corpus.recording import Recording
 from prosodykit.extraction import arrays
 from prosodykit.features.frames import FRAME_RATE_HZ
+from prosodykit.table.schema import metadata, schema_of
 
 _GROUP_FRAMES = 100_000
 _FRAME_OPTIONS = {"compression": "zstd", "use_dictionary": ["recording", "channel"], "write_statistics": ["time_s"]}
@@ -29,7 +30,7 @@ def write_frames(
     settings: Mapping[str, Any],
 ) -> None:
     """A row for each frame of each channel that gave words."""
-    schema = table.FRAME_SCHEMA.with_metadata(table.metadata(settings))
+    schema = schema_of("frame").with_metadata(metadata(settings))
     with write_file(frames_path(folder, recording)) as file, pq.ParquetWriter(file, schema, **_FRAME_OPTIONS) as writer:
         for channel, frames in channels:
             for first in range(0, frames.tracks.shape[1], _GROUP_FRAMES):

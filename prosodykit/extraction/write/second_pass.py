@@ -4,22 +4,25 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from prosodykit import features, table
+from prosodykit import features
 from prosodykit.corpus.labels import MISSING, column_kind, one_spelling
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.extraction import arrays
-from prosodykit.extraction.levels import word as syllables
-from prosodykit.extraction.run.first_pass import AUDIO_S, LABEL_MARK, Part
+from prosodykit.extraction.levels import AUDIO_S, word
+from prosodykit.extraction.options import ExtractOptions
+from prosodykit.extraction.run.first_pass import LABEL_MARK, TablePart
 from prosodykit.extraction.run.journal import Journal
 from prosodykit.extraction.summary import Summary
+from prosodykit.table.columns import columns_of
+from prosodykit.table.schema import label_columns, metadata, schema_of
 
-_LEVELS = [features.POOLED["f0_mean_hz"].start, features.POOLED["energy_mean_db"].start]
 _LABEL_TYPES = {"text": pa.string(), "integer": pa.int64(), "decimal": pa.float64(), "boolean": pa.bool_()}
 _BATCH_TEXT_BYTES = 8 << 20
 
@@ -31,18 +34,21 @@ class _Entry(NamedTuple):
     problems: list[Problem]
 
 
-class Parts:
+class TableParts:
     """The parts lie in the journal, and only what the second pass needs is in memory. They may come in any order."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, options: ExtractOptions) -> None:
+        self._journal, self._options = journal, options
+        self.columns = columns_of(options.level)
+        # The columns of which each speaker has a median.
+        self._baselines = list(dict.fromkeys(one.relative_to for one in self.columns.values() if one.relative_to))
         self._entries: list[_Entry] = []
         self._counts = Summary()
-        self._levels: dict[str, array[float]] = {}
+        self._values: dict[str, array[float]] = {}
         self._kinds: dict[str, set[str]] = {}
-        self._languages: syllables.Languages = Counter()
+        self._languages: word.Languages = Counter()
 
-    def add(self, start: int, offset: int, part: Part) -> None:
+    def add(self, start: int, offset: int, part: TablePart) -> None:
         """`start` is the number of the part's first recording, and `offset` its place in the journal."""
         self._entries.append(_Entry(start, offset, tuple(part.label_kinds), part.summary.problems))
         self._counts.add(part.summary)
@@ -51,9 +57,9 @@ class Parts:
             self._kinds.setdefault(name, set()).update(kinds)
         if part.batch is not None and part.pooled is not None:
             speakers, codes = _speakers(part.batch)
-            levels = part.pooled[:, _LEVELS]
+            values = part.pooled[:, [features.POOLED[name].start for name in self._baselines]]
             for code, speaker in enumerate(speakers):
-                self._levels.setdefault(speaker.casefold(), array("f")).frombytes(levels[codes == code].tobytes())
+                self._values.setdefault(speaker.casefold(), array("f")).frombytes(values[codes == code].tobytes())
 
     @property
     def label_names(self) -> list[str]:
@@ -72,25 +78,27 @@ class Parts:
             problems=earlier + problems,
         )
 
-    def schema(self, settings: dict[str, Any]) -> pa.Schema:
+    @cached_property
+    def schema(self) -> pa.Schema:
+        """Known once every part has been added."""
         labels = self.label_names
         fields = [
             pa.field(name, _LABEL_TYPES[column_kind(label, self._kinds[label])])
-            for label, name in zip(labels, table.label_columns(labels, table.SCHEMA.names), strict=True)
+            for label, name in zip(labels, label_columns(labels, self.columns), strict=True)
         ]
-        return pa.schema([*table.SCHEMA, *fields], table.metadata(settings))
+        return pa.schema([*schema_of(self._options.level), *fields], metadata(self._options.settings()))
 
-    def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        sources = [*table.SCHEMA.names, *(LABEL_MARK + name for name in self.label_names)]
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        sources = [*self.columns, *(LABEL_MARK + name for name in self.label_names)]
         for columns in self._finished():
             for start, stop in pairwise(_cuts(columns)):
                 finished = [
                     _decoded(columns[source].slice(start, stop - start), field.type)
                     if source in columns
                     else pa.nulls(stop - start, field.type)
-                    for source, field in zip(sources, schema, strict=True)
+                    for source, field in zip(sources, self.schema, strict=True)
                 ]
-                yield pa.RecordBatch.from_arrays(finished, schema=schema)
+                yield pa.RecordBatch.from_arrays(finished, schema=self.schema)
 
     def recordings(self, names: Sequence[str]) -> Iterator[tuple[dict[str, list[Any]], float]]:
         """These columns of each recording, and the length of its audio."""
@@ -102,11 +110,8 @@ class Parts:
 
     def _finished(self) -> Iterator[dict[str, pa.Array]]:
         """Each part's columns, in the corpus's order. Their texts are still stored once each."""
-        medians = {
-            speaker: _medians(np.frombuffer(levels, np.float32).reshape(-1, len(_LEVELS)))
-            for speaker, levels in self._levels.items()
-        }
-        foreign = syllables.foreign_speakers(self._languages)
+        medians = {speaker: self._medians(values) for speaker, values in self._values.items()}
+        foreign = word.foreign_speakers(self._languages)
         spelled = one_spelling(self._counts.speakers)
         for entry in sorted(self._entries):
             part = self._journal.read(entry.offset)
@@ -115,14 +120,36 @@ class Parts:
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
             speakers, codes = _speakers(batch)
             if not foreign.isdisjoint(speakers):
-                columns["syllables"] = syllables.recount(batch, foreign)
+                columns["syllables"] = word.recount_syllables(batch, foreign)
             if (names := [spelled.get(name, name) for name in speakers]) != speakers:
                 columns["speaker"] = pa.DictionaryArray.from_arrays(batch["speaker"].indices, arrays.strings(names))
             if part.pooled is not None:
-                columns |= _acoustics(
-                    part.pooled, np.array([medians[name.casefold()] for name in speakers], np.float32)[codes]
-                )
+                own = np.array([medians[name.casefold()] for name in speakers], np.float32)
+                columns |= self._measured(part.pooled, own[codes])
             yield columns
+
+    def _medians(self, values: "array[float]") -> list[float]:
+        by_column = np.frombuffer(values, np.float32).reshape(-1, len(self._baselines)).T
+        known = (
+            self._as_heard(name, one[~np.isnan(one)]) for name, one in zip(self._baselines, by_column, strict=True)
+        )
+        return [float(np.median(one)) if len(one) else np.nan for one in known]
+
+    def _as_heard(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Hertz become semitones above 1 Hz."""
+        return 12 * np.log2(values) if self.columns[name].unit == "Hz" else values
+
+    def _measured(self, pooled: np.ndarray, medians: np.ndarray) -> dict[str, pa.Array]:
+        """The families' columns. `medians` has those of each row's speaker."""
+        columns = {}
+        for name, column in self.columns.items():
+            if column.family:
+                source = column.relative_to if column.relative_to and column.is_copy else name
+                values = pooled[:, features.POOLED[source]]
+                if column.relative_to:
+                    values = self._as_heard(source, values) - medians[:, [self._baselines.index(column.relative_to)]]
+                columns[name] = arrays.vectors(values) if column.width > 1 else arrays.numbers(values[:, 0])
+        return columns
 
 
 def _cuts(columns: dict[str, pa.Array]) -> list[int]:
@@ -135,24 +162,6 @@ def _cuts(columns: dict[str, pa.Array]) -> list[int]:
 def _speakers(batch: pa.RecordBatch) -> tuple[list[str], np.ndarray]:
     column = batch["speaker"]
     return column.dictionary.to_pylist(), arrays.codes(column)
-
-
-def _medians(levels: np.ndarray) -> list[float]:
-    """A speaker's median F0, in semitones above 1 Hz, and median energy, over their words' means."""
-    f0_hz, energy_db = (column[~np.isnan(column)] for column in levels.T)
-    return [float(np.median(values)) if len(values) else np.nan for values in (12 * np.log2(f0_hz), energy_db)]
-
-
-def _acoustics(pooled: np.ndarray, medians: np.ndarray) -> dict[str, pa.Array]:
-    values = {name: pooled[:, columns] for name, columns in features.POOLED.items()}
-    f0_st, energy_db = medians[:, :1], medians[:, 1:]
-    values["f0_rel_st"] = 12 * np.log2(values["f0_mean_hz"]) - f0_st
-    values["energy_rel_db"] = values["energy_mean_db"] - energy_db
-    values["f0_contour_st"] = values["f0_contour_st"] - f0_st
-    values["energy_contour_db"] = values["energy_contour_db"] - energy_db
-    return {
-        name: arrays.numbers(one[:, 0]) if one.shape[1] == 1 else arrays.vectors(one) for name, one in values.items()
-    }
 
 
 def _decoded(column: pa.Array, wanted: pa.DataType) -> pa.Array:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from prosodykit.extraction.summary import Summary
+from prosodykit.extraction.write.second_pass import TableParts
 from prosodykit.files import atomic
 
 _GROUP_BYTES = 6 << 20
@@ -23,7 +24,7 @@ def delimiter_of(out: Path) -> str | None:
     return _DELIMITERS.get(Path(out.name.lower().removesuffix(".gz")).suffix)
 
 
-def write_output(out: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch], summary: Summary) -> None:
+def write_output(out: Path, parts: TableParts, summary: Summary) -> None:
     """Write the table in the format that its name says, and the problems beside it."""
     with atomic(out) as draft, draft.open("wb") as file:
         if delimiter := delimiter_of(out):
@@ -31,9 +32,9 @@ def write_output(out: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
 
             packed = out.suffix.lower() == ".gz"
             with gzip.GzipFile("", "wb", 1, file, mtime=0) if packed else nullcontext(file) as stream:
-                summary.marked = write_flat(stream, delimiter, schema, batches)  # type: ignore[arg-type]
+                summary.marked = write_flat(stream, delimiter, parts.columns, parts.schema, parts.batches())  # type: ignore[arg-type]
         else:
-            _write_parquet(file, schema, batches)
+            _write_parquet(file, parts.schema, parts.batches())
         # The parts are deleted next, so the table must be on the disk, and not only promised to it.
         file.flush()
         os.fsync(file.fileno())

@@ -15,16 +15,16 @@ from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.token_tracks import Tier
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.write.second_pass import Parts
+from prosodykit.extraction.write.second_pass import TableParts
 from prosodykit.files import unwritable
 
 _DECIMALS = 3
 
 
 def write_feature_grids(
-    folder: Path, names: tuple[str, ...], recordings: list[Recording], parts: Parts
+    folder: Path, names: tuple[str, ...], recordings: list[Recording], parts: TableParts
 ) -> list[Problem]:
-    """A TextGrid for each recording: its own TextGrid's tiers, then its words and the columns `names`.
+    """A TextGrid for each recording: its own TextGrid's tiers, then one for each of the columns `names`.
 
     A file that is not as a run left it stays.
     """
@@ -35,7 +35,7 @@ def write_feature_grids(
     try:
         ours = written_digests(mark)
         with mark.open("ab", buffering=0) as ledger:
-            for columns, audio_s in parts.recordings(("recording", "speaker", "start_s", "end_s", "word", *names)):
+            for columns, audio_s in parts.recordings(("recording", "speaker", "start_s", "end_s", *names)):
                 name = columns["recording"][0]
                 content = textgrid_bytes([*_own_tiers(sources.get(name, ())), *_tiers(columns, names)], audio_s)
                 path = file_for(folder, name, ".TextGrid")
@@ -68,7 +68,7 @@ def _tiers(columns: dict[str, list], names: tuple[str, ...]) -> Iterator[Tier]:
     ):
         rows = list(group)
         starts_s, ends_s = (np.array([columns[edge][row] for row in rows], float) for edge in ("start_s", "end_s"))
-        for name in ("word", *names):
+        for name in names:
             labels = [_label(columns[name][row]) for row in rows]
             yield Tier(f"{speaker} - {name}" if len(order) > 1 else name, starts_s, ends_s, labels)
 

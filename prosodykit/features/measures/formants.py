@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ
+from prosodykit.features.pooling import POOLED, span_kernel
 from prosodykit.features.simd.compiler import INT, MATRIX, VECTOR, helper, kernel
 from prosodykit.features.simd.filters import BLOCK, cut_window, lagged_products, store_block
 from prosodykit.features.simd.lanes import (
@@ -36,6 +37,7 @@ _MOST_ITERATIONS = 24
 _SETTLED = 0.003**2
 # The sections of `work`.
 _LAGGED, _PREDICTOR, _REAL, _IMAGINARY, _WORK_ROWS = range(0, 5 * 11, 11)
+_MEDIANS = ((F1, POOLED["f1_hz"].start), (F2, POOLED["f2_hz"].start))
 
 
 @cache
@@ -45,7 +47,7 @@ def _gaussian(hop: int) -> np.ndarray:
     return (window[1:-1] - window[0]).astype(np.float32)
 
 
-def measure_formants(wide: np.ndarray, tracks: np.ndarray) -> None:
+def track_formants(wide: np.ndarray, tracks: np.ndarray) -> None:
     """Fill the F1 and F2 rows of `tracks`, where its F0 row is voiced."""
     taper = _gaussian(len(wide))
     poles = _MOST_POLES if len(wide) > 100 else 8
@@ -156,3 +158,37 @@ def _formants(
                 first, second = smaller(first, hertz), smaller(second, larger(first, hertz))
         store(tracks, F1, column, where(voiced * (first < np.inf), first, np.nan))
         store(tracks, F2, column, where(voiced * (second < np.inf), second, np.nan))
+
+
+@helper
+def _median(values: np.ndarray, first: int, stop: int, scratch: np.ndarray) -> float:
+    """Of the values that are not NaN, by Hoare's selection."""
+    count = 0
+    for frame in range(first, stop):
+        scratch[count] = values[frame]
+        count += values[frame] == values[frame]
+    if count == 0:
+        return math.nan
+    middle, low, high = count // 2, 0, count - 1
+    while low < high:
+        pivot, left, right = scratch[middle], low, high
+        while left <= right:
+            while scratch[left] < pivot:
+                left += 1
+            while scratch[right] > pivot:
+                right -= 1
+            if left <= right:
+                scratch[left], scratch[right] = scratch[right], scratch[left]
+                left, right = left + 1, right - 1
+        low, high = (left if right < middle else low), (right if middle < left else high)
+    below = scratch[(count - 1) // 2]
+    for index in range((count + 1) // 2):
+        below = scratch[index] if scratch[index] > below else below
+    return 0.5 * (below + scratch[middle])
+
+
+@span_kernel
+def measure(tracks: np.ndarray, firsts: np.ndarray, stops: np.ndarray, scratch: np.ndarray, rows: np.ndarray) -> None:
+    for span in range(len(rows)):
+        for track, column in _MEDIANS:
+            rows[span, column] = _median(tracks[track], firsts[span], stops[span], scratch)

@@ -1,13 +1,15 @@
 """The timbre features that describe the voice source: the power and width of the spectrum's F0 peak, and how far
-the periodic part of the signal stands above the rest."""
+the periodic part of the signal stands above the rest. A span gets their means and deviations, with F0's and the
+formants'."""
 
 import math
 
 import numpy as np
 
 from prosodykit.features.bands import PITCH_HOP, PITCH_RATE_HZ, Bands
-from prosodykit.features.frames import F0, PEAK_POWER, PEAK_WIDTH, POWER, REFERENCE_POWER, SNR
+from prosodykit.features.frames import F0, PEAK_POWER, PEAK_WIDTH, POWER, REFERENCE_POWER, SNR, TIMBRE_TRACKS
 from prosodykit.features.pitch.candidates import BEST, Candidates
+from prosodykit.features.pooling import POOLED, mean_and_sd, span_kernel, to_semitones
 from prosodykit.features.simd.compiler import MATRIX, VECTOR, helper, kernel
 from prosodykit.features.simd.filters import cut_window
 from prosodykit.features.simd.lanes import (
@@ -30,9 +32,11 @@ _HANN = np.sin(np.pi * (np.arange(_LENGTH) + 0.5) / _LENGTH).astype(np.float32) 
 # From a squared Fourier sum under the window to a sinusoid's mean square, on Praat's scale.
 _TO_POWER_DB = 10 * math.log10(2 / (_LENGTH / 2) ** 2 / REFERENCE_POWER)
 _STEP_HZ = 20
+_MEANS = POOLED["timbre"].start
+_DEVIATIONS = _MEANS + len(TIMBRE_TRACKS)
 
 
-def measure_timbre(bands: Bands, found: Candidates, tracks: np.ndarray) -> None:
+def track_timbre(bands: Bands, found: Candidates, tracks: np.ndarray) -> None:
     """Fill the peak's and the SNR's rows of `tracks`, from its F0 and power rows."""
     _timbre(bands.low, found.summary, _HANN, empty(_LENGTH), tracks)
 
@@ -77,3 +81,13 @@ def _timbre(low: np.ndarray, summary: np.ndarray, taper: np.ndarray, window: np.
         store(tracks, PEAK_POWER, column, where(f0_hz > 0, power_db, np.nan))
         periodic = clip(load(summary, BEST, column), 0.1, 0.999)
         store(tracks, SNR, column, where(load(tracks, POWER, column) > 0, decibels(periodic / (1 - periodic)), np.nan))
+
+
+@span_kernel
+def measure(tracks: np.ndarray, firsts: np.ndarray, stops: np.ndarray, semitones: np.ndarray, rows: np.ndarray) -> None:
+    for span in range(len(rows)):
+        first, stop = firsts[span], stops[span]
+        to_semitones(tracks[F0], first, stop, semitones)
+        for track in range(len(TIMBRE_TRACKS)):
+            mean, sd = mean_and_sd(semitones if track == F0 else tracks[track], first, stop)
+            rows[span, _MEANS + track], rows[span, _DEVIATIONS + track] = mean, sd

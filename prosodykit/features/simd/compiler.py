@@ -29,7 +29,8 @@ _KERNELS: list["Kernel"] = []
 
 @cache
 def _sources_digest() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    # The columns' places in a pooled row are compiled in.
+    sources = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(__file__).parents[2] / "table/columns.py"]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 

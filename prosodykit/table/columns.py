@@ -1,0 +1,120 @@
+"""Every column, declared once, in the table's order. What is unknown or unvoiced is null, never 0.
+
+The schema, the pooling, the features that models read, the exports, the help and the manual all follow from here.
+`--help` loads this module, so it imports only the standard library.
+"""
+
+from functools import cache, partial
+from typing import Literal, NamedTuple
+
+CONTOUR_POINTS = 5
+TIMBRE_SIZE = 12
+# The levels whose rows are spans of time. `extraction/levels/NAME.py` makes the rows of each.
+SPAN_LEVELS = ("word",)
+
+
+class Column(NamedTuple):
+    name: str
+    description: str
+    unit: str = ""
+    # One of Arrow's names for a type, or "strings" for a list of them. A `width` over 1 makes a list of that many.
+    kind: str = "float32"
+    width: int = 1
+    levels: tuple[str, ...] = SPAN_LEVELS
+    # `features/measures/FAMILY.py` measures it, and `--feature FAMILY` reads it unless it is not `in_feature`.
+    family: str | None = None
+    in_feature: bool = True
+    # A feature's channels are in the table's order, but for this.
+    read_last: bool = False
+    # How a model reads it: as its logarithm, or as a length of time.
+    transform: Literal["log2", "time"] | None = None
+    # The speaker's median of this other column is taken from it, in semitones if that is in Hz.
+    relative_to: str | None = None
+    # It is not measured, but starts as a copy of the column that it is relative to.
+    is_copy: bool = False
+    is_tier: bool = True
+
+
+_name = partial(Column, kind="string", is_tier=False)
+_of_word = partial(Column, levels=("word",))
+_seconds = partial(Column, unit="s", kind="float64")
+_pause = partial(_seconds, levels=("word",), transform="time")
+_f0 = partial(Column, family="f0")
+_f0_hz = partial(_f0, unit="Hz", transform="log2")
+_f0_relative = partial(_f0, unit="semitones", relative_to="f0_mean_hz")
+_energy = partial(Column, unit="dB", family="energy")
+_energy_relative = partial(_energy, relative_to="energy_mean_db")
+_formant = partial(Column, unit="Hz", family="formants", in_feature=False)
+_frame = partial(Column, levels=("frame",))
+_EVERY_LEVEL = (*SPAN_LEVELS, "frame")
+
+COLUMNS = (
+    _name("recording", "The path inside the corpus, without its extension", levels=_EVERY_LEVEL),
+    _name("speaker", "As the corpus names them, or as guessed"),
+    _name("utterance", "Unique in the table: the corpus's own sentence id, or `recording`, or `recording#3`"),
+    _name("position", "The word's index in its utterance, from 0", kind="int32", levels=("word",)),
+    _name("word", "As the alignment spells it, without punctuation. Null for a segment", levels=("word",)),
+    _of_word("punctuation", "The marks that follow the word; empty if there are none", kind="string"),
+    _seconds("start_s", "From the start of the recording. Null for a word with no times"),
+    _seconds("end_s", "The same, of its end"),
+    _seconds("duration_s", "`end_s` − `start_s`; never negative", transform="time"),
+    _of_word("syllables", "From the CMU dictionary for English, else from the spelling", kind="int32"),
+    _pause("pause_before_s", "This word's `start_s` less the `end_s` of the word before. Null if unknown"),
+    _pause("pause_after_s", "The next word's `start_s` less this word's `end_s`. Null if unknown"),
+    _f0_hz("f0_mean_hz", "Mean f. Null if no frame is voiced"),
+    _f0_hz("f0_min_hz", "Least f. Null if no frame is voiced"),
+    _f0_hz("f0_max_hz", "Greatest f. Null if no frame is voiced"),
+    _f0("f0_sd_st", "Standard deviation of s, dividing by n. Null with under two voiced frames", "semitones"),
+    _f0("f0_slope_st_per_s", "Least-squares slope of s on time. Null with under two voiced frames", "semitones/s"),
+    _f0("voiced_fraction", "Voiced frames over all frames", "0 to 1", read_last=True),
+    _energy("energy_mean_db", "10 log₁₀(mean p / 4×10⁻¹⁰), Praat's energy average. Null in digital silence"),
+    _energy("energy_max_db", "The same, of the greatest p"),
+    _f0_relative("f0_rel_st", "12 log₂ `f0_mean_hz` − M_s", is_copy=True),
+    _energy_relative("energy_rel_db", "`energy_mean_db` − M_e", is_copy=True),
+    _f0_relative("f0_contour_st", "Mean s in each fifth, less M_s. Null for an unvoiced fifth", width=CONTOUR_POINTS),
+    _energy_relative("energy_contour_db", "The energy average of each fifth, less M_e", width=CONTOUR_POINTS),
+    _formant("f1_hz", "Median F1 over voiced frames. Null if there are none"),
+    _formant("f2_hz", "The same, of F2"),
+    Column("timbre", "The means of six frame features, then their deviations", width=TIMBRE_SIZE, family="timbre"),
+    Column("flags", "What is doubtful about the row", kind="strings"),
+    _name("text", "The utterance with its capitals and punctuation. Its letters spell the utterance's words"),
+    _name("tree", "The utterance's bracketed tree. `estimate` checks it against the words"),
+    _name("tree_source", "`file`, or `conllu` for a tree that was converted"),
+    _name("audio_path", "Absolute"),
+    _name("channel", "The one analysed, from 0. Null for mono audio and for a mix", kind="int32", levels=_EVERY_LEVEL),
+    _frame("time_s", "The frame's centre", "s", kind="float64"),
+    _frame("f0_hz", "F0. Null where unvoiced", "Hz"),
+    _frame("intensity_db", "10 log₁₀(p / 4×10⁻¹⁰). Null in digital silence", "dB"),
+    _frame("f1_hz", "F1. Null where unvoiced", "Hz"),
+    _frame("f2_hz", "F2. Null where unvoiced", "Hz"),
+    _frame("peak_width_hz", "The width of the spectrum's F0 peak. Null where unvoiced", "Hz"),
+    _frame("peak_power_db", "The power of that peak. Null where unvoiced", "dB"),
+    _frame("snr_db", "The signal-to-noise ratio. Null in digital silence", "dB"),
+)
+
+
+@cache
+def columns_of(level: str) -> dict[str, Column]:
+    return {column.name: column for column in COLUMNS if level in column.levels}
+
+
+@cache
+def families_of(*levels: str) -> tuple[str, ...]:
+    """The families that are measured for these levels, in the order of their first columns."""
+    return tuple(dict.fromkeys(one.family for level in levels for one in columns_of(level).values() if one.family))
+
+
+def _features() -> dict[str, tuple[str, ...]]:
+    found = {
+        "pause": ("pause_after_s",),
+        "duration": ("duration_s",),
+        "duration_per_syllable": ("duration_s", "syllables"),
+    }
+    for column in sorted(columns_of("word").values(), key=lambda column: column.read_last):
+        if column.family and column.in_feature:
+            found[column.family] = (*found.get(column.family, ()), column.name)
+    return found
+
+
+# What `--feature` names, each with its columns in the order of a model's channels.
+FEATURES = _features()
