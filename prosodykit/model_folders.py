@@ -37,7 +37,7 @@ def opened_manifest(
     """Yield what `write_manifest` wrote, and its version. Whatever the block finds missing or damaged gets `remedy`."""
     try:
         content = json.loads(path.read_bytes())
-        check_model_version(version := content.pop("format_version"), newest)
+        check_model_version(version := content.pop("format_version", 1), newest)  # A processor of format 1 has none.
         yield content, version
     except ProsodyError:
         raise
