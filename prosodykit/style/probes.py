@@ -1,4 +1,4 @@
-"""Classifiers from scikit-learn, each tuned on development data and then refitted on all of a fold's training data."""
+"""Classifiers, each tuned on development data and then refitted on all of a fold's training data."""
 
 import warnings
 from collections.abc import Callable
@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from prosodykit.estimation.design.folds import Fold
-from prosodykit.estimation.learners.logistic import log_prior
+from prosodykit.estimation.learners.logistic import fit_along_path, log_prior
 from prosodykit.style.metrics import top_hits
 
 LINEAR = "linear"
@@ -20,6 +19,7 @@ SVM_UTTERANCES = 10_000
 
 # A smaller development set than this is joined by a second.
 _DEV_ITEMS = 200
+_PENALTIES = (50, 10, 2, 1 / 2, 1 / 8, 1 / 32, 1 / 128)
 _BOOSTED_COLUMNS = 48
 _TIE_BREAK = 1e-9
 # A tree has a fixed cost, which on a small corpus outweighs all the other probes together.
@@ -67,14 +67,8 @@ def _mlp(setting: int, features: Any, seed: int) -> Any:
     return MLPClassifier((64,), max_iter=setting, batch_size=batch, learning_rate_init=3e-3, random_state=seed)
 
 
-def _linear(setting: float, features: Any, seed: int) -> Any:
-    # The tolerance is on a mean over utterances, in which a rare word counts for less the more there are.
-    return LogisticRegression(C=setting, tol=min(1e-3, 0.5 / features.shape[0]), max_iter=60, warm_start=True)
-
-
-# Each family's maker, and its one setting's values from the most cautious on.
+# Each of scikit-learn's families: its maker, and its one setting's values from the most cautious on.
 FAMILIES: dict[str, tuple[Callable[..., Any], tuple[float, ...]]] = {
-    LINEAR: (_linear, (0.02, 0.1, 0.5, 2, 8, 32, 128)),
     "svm": (_svm, (0.5, 4)),
     "neighbours": (_neighbours, (100, 30, 10)),
     "forest": (_forest, (10, 2)),
@@ -94,35 +88,22 @@ class Guess:
 
 def probe(family: str, features: Any, labels: np.ndarray, count: int, fold: Fold, *, top: int, seed: int) -> Guess:
     """Predict the fold's test items, whose `labels` are never read. `top` is how many guesses `merit` allows."""
-    make, settings = FAMILIES[family]
     features = _scaled(features, fold.train)
     enough = 1 if len(fold.inner[0][1]) >= _DEV_ITEMS else 2
     splits = [(_capped(family, fit, seed), dev) for fit, dev in fold.inner[:enough]]
     truth = np.concatenate([labels[dev] for _, dev in splits])
-    models: list[Any] = [None] * len(splits)
+    if family == LINEAR:
+        model, on_dev = fit_along_path(features, labels, count, _PENALTIES, splits, fold.train)
+        scores = _smoothed(special.softmax(model.logits(features[fold.test]).T, axis=1), labels[fold.train])
+        return Guess(scores, float(top_hits(on_dev.T + model.prior, truth, top).mean()))
+    make, settings = FAMILIES[family]
 
-    def run(setting: float, train: np.ndarray, test: np.ndarray, earlier: Any) -> tuple[Any, np.ndarray]:
+    def run(setting: float, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         rows = features[train]
-        model = make(setting, rows, seed)
-        if (
-            hasattr(earlier, "coef_")
-            and family == LINEAR
-            and np.array_equal(earlier.classes_, np.unique(labels[train]))
-        ):
-            model.coef_, model.intercept_ = earlier.coef_.copy(), earlier.intercept_.copy()
-        return model, _fit_and_score(model, rows, labels[train], features[test], count)
+        return _fit_and_score(make(setting, rows, seed), rows, labels[train], features[test], count)
 
-    best_loss, chosen, merit = np.inf, settings[0], 0.0
-    for setting in settings:
-        runs = [run(setting, *split, model) for split, model in zip(splits, models, strict=True)]
-        scores = np.vstack([part for _, part in runs])
-        hits = float(top_hits(scores, truth, top).mean())
-        loss = -scores[np.arange(len(truth)), truth].mean() if family == LINEAR else -hits
-        if loss < best_loss:
-            best_loss, chosen, merit, models = loss, setting, hits, [model for model, _ in runs]
-        elif family == LINEAR:
-            break
-    return Guess(run(chosen, _capped(family, fold.train, seed), fold.test, models[0])[1], merit)
+    merits = [top_hits(np.vstack([run(each, *split) for split in splits]), truth, top).mean() for each in settings]
+    return Guess(run(settings[np.argmax(merits)], _capped(family, fold.train, seed), fold.test), float(max(merits)))
 
 
 def _capped(family: str, items: np.ndarray, seed: int) -> np.ndarray:
@@ -155,5 +136,10 @@ def _fit_and_score(model: Any, rows: Any, labels: np.ndarray, tested: Any, count
         return scores + _TIE_BREAK * prior
     shares = np.zeros((tested.shape[0], count))
     shares[:, seen] = model.predict_proba(tested)
-    # Half an item for each class, as the prior has.
-    return np.log((shares * len(labels) + 0.5) / (len(labels) + count / 2)) + _TIE_BREAK * prior
+    return _smoothed(shares, labels)
+
+
+def _smoothed(shares: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Log probabilities with half an item for each class, as the prior of the training `labels` has."""
+    count = shares.shape[1]
+    return np.log((shares * len(labels) + 0.5) / (len(labels) + count / 2)) + _TIE_BREAK * log_prior(labels, count)

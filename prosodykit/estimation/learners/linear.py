@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosodykit.estimation.design.folds import Fold
-from prosodykit.estimation.learners.logistic import Logistic, fit_logistic, loss_and_residuals
+from prosodykit.estimation.learners.logistic import Logistic, fit_along_path
 from prosodykit.estimation.learners.predictors import Block
 from prosodykit.estimation.learners.stepwise import design_matrix, fit_stepwise
 from prosodykit.reading.learned import Learned
@@ -14,7 +14,7 @@ from prosodykit.reading.learned import Learned
 # These models have little to gain from more items; on a large corpus it is the network that reads them all.
 _MAX_ITEMS = 20_000
 _MAX_STEPWISE_VALUES = 2_000_000
-_PENALTIES = 4.0 ** -np.arange(-1, 7)
+_PENALTIES = list(4.0 ** -np.arange(-1, 7))
 _CHUNK_ITEMS = 8192
 
 
@@ -88,22 +88,11 @@ def _pooled(blocks: Sequence[Block], pool: np.ndarray, model: Learned) -> list[n
 
 
 def ridge(trial: Trial, blocks: Sequence[Block], model: Learned) -> np.ndarray:
-    """Logistic regression on all columns. The penalty is eased for as long as the development loss falls."""
+    """Logistic regression on all columns."""
     columns = _joined(_pooled(blocks, trial.pool, model), model)
-    models: Sequence[Logistic | None] = [None] * len(trial.inner)
-    best_loss, best_penalty, best_dev = np.inf, 0.0, np.empty(0)
-    for penalty in _PENALTIES:
-        fitted = [
-            fit_logistic(columns[fit], trial.classes[fit], trial.count, penalty, start)
-            for (fit, _), start in zip(trial.inner, models, strict=True)
-        ]
-        devs = [(each, dev, each.evidence(columns[dev])) for each, (_, dev) in zip(fitted, trial.inner, strict=True)]
-        loss = sum(loss_and_residuals(shift + m.prior[:, None], trial.classes[dev])[0] for m, dev, shift in devs)
-        if loss > best_loss - 0.5:
-            break
-        models, best_loss, best_penalty, best_dev = fitted, loss, penalty, np.hstack([shift for *_, shift in devs])
-    model["weights"] = fit_logistic(columns, trial.classes, trial.count, best_penalty, models[0]).weights
-    return best_dev
+    fitted, on_dev = fit_along_path(columns, trial.classes, trial.count, _PENALTIES, trial.inner)
+    model["weights"] = fitted.weights
+    return on_dev
 
 
 def stepwise(trial: Trial, blocks: Sequence[Block], model: Learned) -> np.ndarray:

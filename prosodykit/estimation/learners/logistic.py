@@ -1,9 +1,13 @@
 """Multinomial logistic regression, thousands of times an estimate: warm starts, and classes that a fold may lack."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, sparse
+
+_LEAST_GAIN_NATS = 0.5
 
 
 def log_prior(classes: np.ndarray, count: int) -> np.ndarray:
@@ -39,15 +43,16 @@ class Logistic:
 
 
 def fit_logistic(
-    columns: np.ndarray, classes: np.ndarray, count: int, penalty: float, start: Logistic | None = None
+    columns: Any, classes: np.ndarray, count: int, penalty: float, start: Logistic | None = None
 ) -> Logistic:
     """Minimise the summed cross-entropy plus `penalty` / 2 times the squared weights.
 
-    `start` is an earlier fit, on the same columns or the first of them.
+    `columns` may be sparse. `start` is an earlier fit, on the same columns or the first of them.
     """
     prior = log_prior(classes, count).astype(np.float32)
     # Steps are taken in units of each column's curvature, which roughly halves their number.
-    squares = np.r_[np.einsum("ij,ij->j", columns, columns), len(classes)]
+    own = columns.power(2).sum(0) if sparse.issparse(columns) else np.einsum("ij,ij->j", columns, columns)
+    squares = np.r_[np.ravel(own), len(classes)]
     penalties = np.r_[np.full(columns.shape[1], penalty), 0.01]
     scale = ((0.1 * squares + penalties) ** -0.5).astype(np.float32)
     initial = np.zeros((count, len(scale)))
@@ -68,3 +73,30 @@ def fit_logistic(
     return model(
         optimize.minimize(objective, (initial / scale).ravel(), jac=True, method="L-BFGS-B", options=options).x
     )
+
+
+def fit_along_path(
+    columns: Any,
+    classes: np.ndarray,
+    count: int,
+    penalties: Sequence[float],
+    inner: Sequence[tuple[np.ndarray, np.ndarray]],
+    training: np.ndarray | slice = slice(None),
+) -> tuple[Logistic, np.ndarray]:
+    """Ease the penalty for as long as the loss on the `inner` splits' development items falls, then fit `training`.
+
+    Returns that model, and the `evidence` on the development items of the models that had not seen them.
+    """
+    models: Sequence[Logistic | None] = [None] * len(inner)
+    best_loss, best_penalty, best_dev = np.inf, 0.0, np.empty(0)
+    for penalty in penalties:
+        fitted = [
+            fit_logistic(columns[fit], classes[fit], count, penalty, start)
+            for (fit, _), start in zip(inner, models, strict=True)
+        ]
+        devs = [(each, dev, each.evidence(columns[dev])) for each, (_, dev) in zip(fitted, inner, strict=True)]
+        loss = sum(loss_and_residuals(shift + each.prior[:, None], classes[dev])[0] for each, dev, shift in devs)
+        if loss > best_loss - _LEAST_GAIN_NATS:
+            break
+        models, best_loss, best_penalty, best_dev = fitted, loss, penalty, np.hstack([shift for *_, shift in devs])
+    return fit_logistic(columns[training], classes[training], count, best_penalty, models[0]), best_dev
