@@ -2,15 +2,9 @@
 
 from prosodykit.corpus.problems import counted
 from prosodykit.pretraining import Pretrained
-from prosodykit.report.terminal import printable
+from prosodykit.report.terminal import printable, time_taken
 
 _UNITS = {"speaker": "other speakers", "recording": "other recordings", "stretch": "other parts of the same recordings"}
-
-
-def _length(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
 
 
 def describe_pretraining(result: Pretrained) -> str:
@@ -18,14 +12,14 @@ def describe_pretraining(result: Pretrained) -> str:
     size, loss = result.size, result.loss
     lines = [
         f"Wrote a prosody space to {result.folder}: {size.width} wide, {result.parameters:,} parameters.",
-        f"Trained for {counted(size.steps, 'step')} on {_length(result.training_s)} from "
+        f"Trained for {counted(size.steps, 'step')} on {time_taken(result.training_s)} from "
         f"{counted(result.speakers, 'speaker')}{', a random sample of the table' if result.is_sample else ''}.",
     ]
     if result.unheard_words:
         lines.append(f"Left out, with no audio or no times: {counted(result.unheard_words, 'word')}.")
     lines += [
         "",
-        f"Bits for a masked frame's token, on {_length(result.held_out_s)} from {_UNITS[result.held_out_by]}:",
+        f"Bits for a masked frame's token, on {time_taken(result.held_out_s)} from {_UNITS[result.held_out_by]}:",
         f"  {loss.frequency_bits:5.2f}  from the frequencies of the {size.clusters} tokens",
         f"  {loss.neighbour_bits:5.2f}  from the nearest frame that is shown",
         f"  {loss.encoder_bits:5.2f}  from the encoder",

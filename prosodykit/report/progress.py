@@ -3,14 +3,16 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from rich import progress as bars
 from rich.console import Console
 
 from prosodykit.progress import Progress
-from prosodykit.report.terminal import printable
+from prosodykit.report.terminal import printable, time_taken
 
 _LOG_EVERY_S = 30
+_span = partial(time_taken, minutes="min", hours="h")
 
 
 class _Bar(Progress):
@@ -55,12 +57,6 @@ class LogProgress(Progress):
 
     def say(self, message: str) -> None:
         self._write(message)
-
-
-def _span(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 @contextmanager

@@ -16,6 +16,12 @@ def printable(line: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], line)
 
 
+def time_taken(seconds: float, minutes: str = "minutes", hours: str = "hours") -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} {minutes}" if seconds < 6000 else f"{seconds / 3600:.1f} {hours}"
+
+
 def print_layout(layout: Layout) -> None:
     """The summary comes last, where the screen stops scrolling."""
     blocks: list[Grid | str] = []
