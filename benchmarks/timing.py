@@ -33,7 +33,10 @@ SIZES = {"small": 100, "large": 1000}
 SPOKEN = {"small": 20, "large": 200}
 
 _LOADED = [
-    *(f"prosodykit.{name}" for name in ("estimation.estimator", "features", "pretraining", "report.page", "style")),
+    *(
+        f"prosodykit.{name}"
+        for name in ("estimation.estimator", "features", "pretraining.pipeline", "report.page", "style.analysis")
+    ),
     *(f"transformers.models.{name}.modeling_{name}" for name in ("bert", "distilbert", "gpt2", "t5", "whisper")),
     "peft",
 ]

@@ -7,7 +7,8 @@ import click
 
 from prosodykit.errors import UsageError
 from prosodykit_cli.loading import loading
-from prosodykit_cli.outputs import PATH, check_outputs
+from prosodykit_cli.options import PATH
+from prosodykit_cli.outputs import check_outputs
 
 
 @click.command()

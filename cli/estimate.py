@@ -8,8 +8,8 @@ import click
 from prosodykit.errors import UsageError
 from prosodykit.estimation.options import EstimateOptions
 from prosodykit_cli.loading import loading
-from prosodykit_cli.options import flags
-from prosodykit_cli.outputs import PATH, check_outputs, result_options, save_result
+from prosodykit_cli.options import PATH, flags
+from prosodykit_cli.outputs import check_outputs, result_options, save_result
 
 
 @click.command()

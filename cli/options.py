@@ -28,11 +28,9 @@ def flags(options: type) -> Callable[[Callable[..., None]], Callable[..., None]]
                 settings["type"] = click.Choice(how.kind, case_sensitive=False)
             if default is MISSING:
                 settings["required"] = True
-            elif default:
+            elif default or default == 0:
                 settings["default"] = [default] if how.repeated and isinstance(default, str) else default
-                settings["show_default"] = default != "default"
-            elif not how.repeated:
-                settings["default"] = default
+                settings["show_default"] = default != "default" and default is not False
             spellings = (how.flag or f"--{name.replace('_', '-')}").split()
             command = click.option(*spellings, name, **settings)(command)
         return command

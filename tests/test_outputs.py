@@ -15,7 +15,8 @@ from prosodykit import ProsodyError
 from prosodykit.cache import cached_bytes
 from prosodykit.files import atomic, check_writable, write_json
 from prosodykit.model_folders import model_folder
-from prosodykit.report.tables import Grid, print_blocks
+from prosodykit.report.layout import Grid
+from prosodykit.report.terminal import print_blocks
 from prosodykit_cli.main import main
 from prosodykit_cli.outputs import check_outputs
 

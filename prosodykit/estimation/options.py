@@ -7,6 +7,7 @@ from typing import Any
 
 from prosodykit.options import option
 from prosodykit.progress import SILENT, Progress
+from prosodykit.table.columns import FEATURES
 
 DEFAULT = "default"
 T5, FINE_TUNING = "t5", "fine-tuning"
@@ -21,7 +22,7 @@ class EstimateOptions:
     )
     _: KW_ONLY
     feature: str | Sequence[str] = option(
-        "pause, duration, duration_per_syllable, f0, energy, timbre, all, or any numeric column.",
+        f"{', '.join(FEATURES)}, all, or any numeric column.",
         metavar="F[,F...]",
         repeated=True,
         recorded=False,

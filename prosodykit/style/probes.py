@@ -68,13 +68,14 @@ def _mlp(setting: int, features: Any, seed: int) -> Any:
 
 
 # Each of scikit-learn's families: its maker, and its one setting's values from the most cautious on.
-FAMILIES: dict[str, tuple[Callable[..., Any], tuple[float, ...]]] = {
+_MAKERS: dict[str, tuple[Callable[..., Any], tuple[float, ...]]] = {
     "svm": (_svm, (0.5, 4)),
     "neighbours": (_neighbours, (100, 30, 10)),
     "forest": (_forest, (10, 2)),
     "boosting": (_boosting, (8, 30)),
     "mlp": (_mlp, (3, 10, 30)),
 }
+FAMILIES = (LINEAR, *_MAKERS)
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def probe(family: str, features: Any, labels: np.ndarray, count: int, fold: Fold
         model, on_dev = fit_along_path(features, labels, count, _PENALTIES, splits, fold.train)
         scores = _smoothed(special.softmax(model.logits(features[fold.test]).T, axis=1), labels[fold.train])
         return Guess(scores, float(top_hits(on_dev.T + model.prior, truth, top).mean()))
-    make, settings = FAMILIES[family]
+    make, settings = _MAKERS[family]
 
     def run(setting: float, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         rows = features[train]
