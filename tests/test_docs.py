@@ -7,7 +7,7 @@ import pytest
 
 import prosodykit
 from prosodykit.example import write_example
-from prosodykit.extraction import Settings, extract_to_file
+from prosodykit.extraction import extract_to_file
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -16,7 +16,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     write_example(folder / "corpus", utterances=200)
-    extract_to_file(folder / "corpus", folder / "out.parquet", Settings())
+    extract_to_file(folder / "corpus", folder / "out.parquet")
     return folder
 
 

@@ -90,7 +90,7 @@ def _pooled(blocks: Sequence[Block], pool: np.ndarray, model: Learned) -> list[n
 def ridge(trial: Trial, blocks: Sequence[Block], model: Learned) -> np.ndarray:
     """Logistic regression on all columns."""
     columns = _joined(_pooled(blocks, trial.pool, model), model)
-    fitted, on_dev = fit_along_path(columns, trial.classes, trial.count, _PENALTIES, trial.inner)
+    fitted, on_dev = fit_along_path(columns, trial.classes, trial.count, _PENALTIES, trial.inner, least_gain_nats=0.5)
     model["weights"] = fitted.weights
     return on_dev
 

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
-_LEAST_GAIN_NATS = 0.5
-
 
 def log_prior(classes: np.ndarray, count: int) -> np.ndarray:
     """Log class frequencies, with half an item added to each."""
@@ -82,6 +80,7 @@ def fit_along_path(
     penalties: Sequence[float],
     inner: Sequence[tuple[np.ndarray, np.ndarray]],
     training: np.ndarray | slice = slice(None),
+    least_gain_nats: float = 0.0,
 ) -> tuple[Logistic, np.ndarray]:
     """Ease the penalty for as long as the loss on the `inner` splits' development items falls, then fit `training`.
 
@@ -96,7 +95,7 @@ def fit_along_path(
         ]
         devs = [(each, dev, each.evidence(columns[dev])) for each, (_, dev) in zip(fitted, inner, strict=True)]
         loss = sum(loss_and_residuals(shift + each.prior[:, None], classes[dev])[0] for each, dev, shift in devs)
-        if loss > best_loss - _LEAST_GAIN_NATS:
+        if loss > best_loss - least_gain_nats:
             break
         models, best_loss, best_penalty, best_dev = fitted, loss, penalty, np.hstack([shift for *_, shift in devs])
     return fit_logistic(columns[training], classes[training], count, best_penalty, models[0]), best_dev
