@@ -1,6 +1,7 @@
 """Decoding video and AAC through FFmpeg."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ class FfmpegAudio(Audio):
                 stream = container.streams.audio[0]
                 if stream.codec_context is None:
                     raise not_audio(path, "FFmpeg has no decoder for its sound track")
-                self.sample_rate, self.channels = stream.rate, stream.channels
+                self.sample_rate, self.channels = stream.codec_context.rate, stream.codec_context.channels
                 # Raw AAC has no stated length, only a guess from its bit rate.
                 stated = stream.duration and container.format.name != "aac"
                 late_s = float((stream.start_time or 0) * stream.time_base) - self._origin_s(container)
@@ -43,7 +44,12 @@ class FfmpegAudio(Audio):
         if self._piece:
             name, protocols = f"subfile,,start,{self._piece.start},end,{self._piece.stop},,:{name}", "file,subfile"
         # A playlist under a video's name must not reach the network.
-        return self._av.open(name, options={"protocol_whitelist": protocols}, metadata_errors="replace")
+        opening = partial(self._av.open, name, options={"protocol_whitelist": protocols})
+        try:
+            return opening()
+        except UnicodeDecodeError:
+            # Older releases of PyAV refuse a tag that is not UTF-8. Newer ones read it, and lack this option.
+            return opening(metadata_errors="replace")
 
     def _origin_s(self, container: Any) -> float:
         return (container.start_time or 0) / self._av.time_base
@@ -51,7 +57,7 @@ class FfmpegAudio(Audio):
     def _packets(self) -> Iterator[np.ndarray]:
         with self._open() as container:
             stream = container.streams.audio[0]
-            to_float = self._av.AudioResampler("flt", stream.layout, self.sample_rate)
+            to_float = self._av.AudioResampler("flt", stream.codec_context.layout, self.sample_rate)
             origin_s, position = self._origin_s(container), 0
             for frame in container.decode(stream):
                 # A track that starts late, or drops out, is filled with silence to keep later words in place.
