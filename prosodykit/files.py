@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import hashlib
 import json
 import os
 import stat
@@ -95,6 +96,10 @@ def atomic(path: Path, *, through_link: bool = True) -> Iterator[Path]:
         raise unwritable(path, error) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def content_digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest()[:32].encode()
 
 
 def write_json(path: str | Path, content: object) -> None:

@@ -14,7 +14,7 @@ from prosodykit.errors import ProsodyError
 
 DEFAULT_T5 = "google-t5/t5-base"
 
-_SAFELY = {"dtype": "float32", "use_safetensors": True, "trust_remote_code": False}
+_SAFELY: dict[str, Any] = {"dtype": "float32", "use_safetensors": True, "trust_remote_code": False}
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def write_file(path: Path) -> Iterator[IO[bytes]]:
         yield file
 
 
-class _Text(io.StringIO):
+class _LastingText(io.StringIO):
     def close(self) -> None:
         """The library closes what it writes to."""
 
@@ -59,7 +59,7 @@ def textgrid_bytes(tiers: Sequence[Tier], duration_s: float) -> bytes:
                     written.intervals.append(textgrid.Interval(max(first_s, done_s), last_s, label))
                     done_s = last_s
         grid.append(written)
-    content = _Text()
+    content = _LastingText()
     grid.write(content)
     return content.getvalue().encode(errors="backslashreplace")
 

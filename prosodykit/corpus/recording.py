@@ -39,6 +39,14 @@ class Recording:
     unpacked: bool = False
 
     @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    @property
+    def stem(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    @property
     def lasting_audio(self) -> str | None:
         return None if self.unpacked else self.audio
 

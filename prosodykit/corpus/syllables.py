@@ -7,9 +7,8 @@ from functools import lru_cache
 from prosodykit.corpus.align.lexicon import look_up
 from prosodykit.corpus.align.readings import plain, readings
 
-_IDEOGRAPH_OR_KANA = re.compile(
-    r"[\u3400-\u9fff\uac00-\ud7a3]|(?![ぁぃぅぇぉゃゅょっんァィゥェォャュョッン])[ぁ-ゖァ-ヺ]"
-)
+# Such wide ranges take milliseconds to compile, which a corpus in ASCII is spared.
+_IDEOGRAPH_OR_KANA = r"[\u3400-\u9fff\uac00-\ud7a3]|(?![ぁぃぅぇぉゃゅょっんァィゥェォャュョッン])[ぁ-ゖァ-ヺ]"
 # The Brahmic scripts share one layout: a vowel letter, or a consonant with no virama after it, is a syllable.
 _BRAHMIC_BLOCKS = range(0x900, 0xD80, 0x80)
 _AKSHARA = re.compile(
@@ -57,7 +56,7 @@ def toned_syllables(word: str) -> int:
     if word.isalpha():
         return 0
     *parts, rest = _TONED.split(unicodedata.normalize("NFKC", word).lower())
-    counts = [_any_language(part) or bool(_BARE_SYLLABLE.fullmatch(part)) for part in parts[1::2]]
+    counts = [_any_language(part) or (1 if _BARE_SYLLABLE.fullmatch(part) else 0) for part in parts[1::2]]
     if not counts or not all(counts) or any(parts[::2]) or any(map(str.isdigit, rest)):
         return 0
     return sum(counts) + _any_language(rest)
@@ -75,13 +74,14 @@ def _english(word: str) -> int:
 
 def by_english_spelling(word: str) -> int:
     """The count for a lower-case word that the dictionary lacks."""
-    return max(1, len(_NUCLEUS.findall(word)) + len(_EXTRA_SYLLABLE.findall(word)) - bool(_SILENT_E.search(word)))
+    count = len(_NUCLEUS.findall(word)) + len(_EXTRA_SYLLABLE.findall(word))
+    return max(1, count - 1 if _SILENT_E.search(word) else count)
 
 
 def _any_language(word: str) -> int:
     composed = unicodedata.normalize("NFKC", word).lower()
     return (
-        len(_IDEOGRAPH_OR_KANA.findall(composed))
+        (0 if composed.isascii() else len(re.findall(_IDEOGRAPH_OR_KANA, composed)))
         + len(_AKSHARA.findall(composed))
         # These scripts leave most vowels unwritten, and spend about two letters on a syllable.
         + len(_ABJAD_LETTER.findall(composed)) // 2

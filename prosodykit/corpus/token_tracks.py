@@ -1,10 +1,11 @@
 """What every alignment reader yields. Times are seconds from the start of the audio, and NaN where unknown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from math import nan
-from typing import Any, NamedTuple
+from itertools import filterfalse
+from math import isnan, nan
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ _ROLE = re.compile(
     re.IGNORECASE,
 )
 _FOR_EACH_TOKEN = ("tokens", "starts_s", "ends_s", "sentence_ids", "punctuation")
+_T = TypeVar("_T")
 
 
 class Item(NamedTuple):
@@ -142,21 +144,20 @@ def by_speaker(track: Track, speakers: list[str | None]) -> list[Track]:
     voices: dict[str, list[int]] = {}
     for index, speaker in enumerate(speakers):
         voices.setdefault((speaker or "").casefold(), []).append(index)
-
-    def pick(values: list[Any] | None, own: list[int]) -> Any:
-        return values and [values[index] for index in own]
-
     return [
-        replace(
-            track,
-            **{name: pick(getattr(track, name), own) for name in _FOR_EACH_TOKEN},
-            columns={name: pick(values, own) for name, values in track.columns.items()},
-            speaker=speakers[own[0]],
-            anonymous=bool(speaker) and is_role(speaker),
-            turns=own,
-        )
+        picked(track, own, speaker=speakers[own[0]], anonymous=bool(speaker) and is_role(speaker), turns=own)
         for speaker, own in voices.items()
     ]
+
+
+def picked(track: Track, rows: list[int], **fields: Any) -> Track:
+    """The track with only these of its tokens, in this order, and with other `fields`."""
+
+    def pick(values: list[Any] | None) -> Any:
+        return values and [values[row] for row in rows]
+
+    columns = {name: pick(values) for name, values in track.columns.items()}
+    return replace(track, **{name: pick(getattr(track, name)) for name in _FOR_EACH_TOKEN}, columns=columns, **fields)
 
 
 def is_role(speaker: str) -> bool:
@@ -164,12 +165,10 @@ def is_role(speaker: str) -> bool:
     return _ROLE.fullmatch(speaker) is not None
 
 
-def spoken_order(rows: list[int], starts_s: list[float]) -> list[int]:
-    """`rows` sorted by start time. An untimed row stays behind the row that it follows."""
-    keys = []
-    latest = next((starts_s[row] for row in rows if starts_s[row] == starts_s[row]), 0.0)
-    for row in rows:
-        if starts_s[row] == starts_s[row]:
-            latest = starts_s[row]
-        keys.append(latest)
-    return [rows[index] for index in sorted(range(len(rows)), key=keys.__getitem__)]
+def spoken_order(items: Sequence[_T], start_of: Callable[[_T], float]) -> list[_T]:
+    """`items` sorted by start time. An untimed one stays behind the one that it follows."""
+    starts_s = list(map(start_of, items))
+    latest = next(filterfalse(isnan, starts_s), 0.0)
+    for index, start_s in enumerate(starts_s):
+        latest = starts_s[index] = latest if isnan(start_s) else start_s
+    return [items[index] for index in sorted(range(len(items)), key=starts_s.__getitem__)]

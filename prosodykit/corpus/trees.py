@@ -49,7 +49,8 @@ def letters(text: str) -> str:
     return _NOT_LETTER.sub("", unicodedata.normalize("NFKD", _ESCAPE.sub("", text)).casefold())
 
 
-_word_letters = lru_cache(maxsize=1 << 16)(letters)
+# The same for single words, which repeat.
+spelling = lru_cache(maxsize=1 << 16)(letters)
 
 
 def read_trees(text: str) -> list[Tree]:
@@ -111,21 +112,21 @@ def _unwrap(tree: Tree) -> list[Tree]:
 
 def _assign_words(leaves: list[Tree], words: Sequence[str]) -> dict[int, list[str]]:
     """For each leaf, by identity, the words that start in it."""
-    spelled = [_word_letters(leaf.word) for leaf in leaves]
+    spelled = [spelling(leaf.word) for leaf in leaves]
     spelled = [
         _STEMS_BEFORE_NT.get(a, a) if b == "nt" else a for a, b in zip(spelled, [*spelled[1:], ""], strict=False)
     ]
-    spoken = [_word_letters(word) for word in words]
+    spoken = [spelling(word) for word in words]
     if "".join(spelled) != "".join(spoken) or not words:
         shown = " ".join(leaf.word or "" for leaf in leaves)
         raise ProsodyError(f'the tree spells "{shown[:200]}", but the words are "{" ".join(words)[:200]}"')
     owned: dict[int, list[str]] = {}
     index = leaf_start = word_start = 0
-    for word, spelling in zip(words, spoken, strict=True):
+    for word, own in zip(words, spoken, strict=True):
         # A spoken symbol ("%", "&") has no letters, so it needs a leaf that is that symbol.
         while index < len(leaves) and not (
             leaf_start + len(spelled[index]) > word_start
-            if spelling
+            if own
             else leaf_start == word_start and leaves[index].word == word and id(leaves[index]) not in owned
         ):
             leaf_start += len(spelled[index])
@@ -133,7 +134,7 @@ def _assign_words(leaves: list[Tree], words: Sequence[str]) -> dict[int, list[st
         if index == len(leaves):
             raise ProsodyError(f'the tree has no leaf for the word "{word}"')
         owned.setdefault(id(leaves[index]), []).append(word)
-        word_start += len(spelling)
+        word_start += len(own)
     return owned
 
 

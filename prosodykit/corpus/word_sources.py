@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from prosodykit.corpus.formats.decoding import read_text
-from prosodykit.corpus.formats.registry import read_source
+from prosodykit.corpus.formats.registry import SUBTITLE_SUFFIXES, read_source
 from prosodykit.corpus.formats.tiered.word_tiers import NoWordTierError
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.text.speaker_names import said_in
-from prosodykit.corpus.text.turns import phrase_tracks, read_turns
+from prosodykit.corpus.text.turns import phrase_tracks, read_turns, said_in
 from prosodykit.corpus.text.words import holds_phrases
 from prosodykit.corpus.token_tracks import Item, Track
 from prosodykit.corpus.trees import letters, read_trees
 from prosodykit.errors import ProsodyError
+
+_WORDLESS = (
+    "it is empty, holds phones, or has a layout that is not read. "
+    "To get words, give a transcript, a TextGrid or a table of timed words."
+)
 
 
 @dataclass(slots=True)
@@ -54,12 +58,8 @@ def read_sources(
         elif not found or found.isspace():
             wordless.append(path)
         elif not sources.text:
-            _set_text(
-                sources,
-                read_turns(found, said_in(recording.audio, aligned[0][1] if aligned else None))
-                or [Item(found.strip())],
-                path,
-            )
+            is_said = said_in(recording.audio, aligned[0][1] if aligned else None)
+            _set_text(sources, read_turns(found, is_said) or [Item(found.strip())], path)
     if unclear and not aligned:
         raise unclear[0]
     problems += [Problem("unused file", f"{error} The recording's other files were used.") for error in unclear]
@@ -72,12 +72,8 @@ def read_sources(
         sources.text, sources.text_path = recording.text, "its row in the labels or the list of transcripts"
     elif sources.turns and not aligned:
         sources.tracks, sources.tracks_path = phrase_tracks(sources.turns), sources.text_path
-    for path in wordless if not aligned and not sources.text else ():
-        message = (
-            f"{path} was not used: it is empty, holds phones, or has a layout that is not read. "
-            "To get words, give a transcript, a TextGrid or a table of timed words."
-        )
-        problems.append(Problem("unused file", message))
+    if not aligned and not sources.text:
+        problems += [Problem("unused file", f"{path} was not used: {_WORDLESS}") for path in wordless]
     if recording.tree_file:
         try:
             sources.trees, sources.tree_source = _trees(read_text(recording.tree_file)), "file"
@@ -112,7 +108,7 @@ def _choose(sources: Sources, aligned: list[tuple[str, list[Track]]], problems: 
 
 
 def _is_subtitles(path: str) -> bool:
-    return path.lower().endswith((".srt", ".vtt"))
+    return path.lower().endswith(SUBTITLE_SUFFIXES)
 
 
 def _is_translation(path: str, tracks: list[Track], text: str) -> bool:

@@ -11,13 +11,13 @@ import numpy as np
 
 from prosodykit.cache import cache_entry, cached_bytes
 from prosodykit.corpus.align.language import is_english
-from prosodykit.corpus.align.loudness import FRAME_S, HOP, LEFT_OUT_FRAMES, SURE_WORDS, levels_db, runs
+from prosodykit.corpus.align.loudness import FRAME_S, HOP, LEFT_OUT_FRAMES, SAMPLE_RATE, SURE_WORDS, levels_db, runs
 from prosodykit.corpus.align.readings import is_annotation, is_unwritten
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
 from prosodykit.hub import fingerprint
 
-__all__ = ["align_words", "is_english", "opens_with", "transcribe"]
+__all__ = ["SAMPLE_RATE", "align_words", "is_english", "opens_with", "transcribe"]
 
 # Raise it when a change would give other times or transcripts.
 _METHOD_VERSION = "5"
@@ -110,8 +110,9 @@ def _check_fit(times: np.ndarray, samples: np.ndarray, words: Sequence[str]) -> 
     for start, end in np.round(timed.T / FRAME_S).astype(int):
         covered[start:end] = True
     loud = levels >= np.percentile(levels[covered], 60)
-    for start, end in runs(~covered) if timed.shape[1] >= SURE_WORDS else ():
-        loud[start:end] &= end - start < LEFT_OUT_FRAMES
+    if timed.shape[1] >= SURE_WORDS:
+        for start, end in runs(~covered):
+            loud[start:end] &= end - start < LEFT_OUT_FRAMES
     share = covered[loud].mean()
     if share < _LEAST_COVERED_SHARE:
         raise ProsodyError(f"the transcript does not fit the audio: it covers {share:.0%} of the speech. {_REMEDY}")

@@ -1,5 +1,6 @@
 """What every decoder offers: mono blocks, and a clear error for a damaged file."""
 
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -93,7 +94,7 @@ class Audio(ABC):
 
 def first_bytes(path: str | Path, offset: int = 0) -> bytes:
     try:
-        with Path(path).open("rb") as file:
+        with io.FileIO(path) as file:
             file.seek(offset)
             return file.read(1024)
     except OSError as error:

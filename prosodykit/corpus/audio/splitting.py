@@ -187,8 +187,9 @@ def _flacs(content: mmap.mmap) -> Iterator[Piece]:
     first = content.find(b"fLaC")
     starts = [0]
     for mark in {_FLAC_START, content[first : first + len(_FLAC_START)]}:
-        at = first
-        while (at := content.find(mark, at + 1)) > 0:
+        at = len(content)
+        # Searching backwards is the quicker way.
+        while (at := content.rfind(mark, first + 1, at)) > 0:
             starts.append(at)
     starts.sort()
     return map(Piece, starts, [*starts[1:], len(content)])

@@ -2,17 +2,13 @@
 
 import filecmp
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from prosodykit.corpus.finding.scan import File, fold, split_name
-from prosodykit.corpus.formats.tiered.elan import linked_media
-from prosodykit.corpus.formats.timed.conllu import sound_paths
+from prosodykit.corpus.formats.registry import read_links
 from prosodykit.errors import ProsodyError
 
-# The formats of one recording's words that name their audio.
-LINKS: dict[str, Callable[[str], list[str]]] = {".eaf": linked_media, ".conllu": sound_paths}
 # Kaldi's paths start from the recipe's folder, above `data/train`.
 _FOLDERS_ABOVE = 3
 
@@ -20,7 +16,7 @@ _FOLDERS_ABOVE = 3
 def links_of(file: File) -> list[str]:
     # A file that cannot be read is reported with its recording.
     with suppress(ProsodyError):
-        return [link.removeprefix("file://").removeprefix("file:") for link in LINKS[file.suffix](file.path)]
+        return [link.removeprefix("file://").removeprefix("file:") for link in read_links(file.path, file.suffix)]
     return []
 
 

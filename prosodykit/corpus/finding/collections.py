@@ -6,7 +6,7 @@ from prosodykit.corpus.finding.inputs import Inputs
 from prosodykit.corpus.finding.manifests import Manifests
 from prosodykit.corpus.finding.pairing import Gathered
 from prosodykit.corpus.finding.scan import File
-from prosodykit.corpus.formats.collections import TIMED_WORDS, Timed, find_collection
+from prosodykit.corpus.formats.registry import TIMED_WORDS, Timed, find_collection, read_collection
 from prosodykit.corpus.formats.tables.audio_tables import Store
 from prosodykit.corpus.formats.tables.sheets import read_sheet
 from prosodykit.corpus.formats.timed.conllu import joined_splits
@@ -25,8 +25,9 @@ def add_collections(gathered: Gathered, files: list[File], inputs: Inputs, store
             # A table that was asked for by name is told what it lacks.
             collection = find_collection(file.path, file.suffix or file.stem) or (TIMED_WORDS if chosen else None)
             if collection is None:
-                others += [] if _repeats_recogniser(file) else [file.path]
-            elif isinstance(found := collection.read(file.path, store), dict):
+                if not _repeats_recogniser(file):
+                    others.append(file.path)
+            elif isinstance(found := read_collection(collection, file.path, store), dict):
                 timed.append((file, found))
             else:
                 manifests.append((file, list(found)))

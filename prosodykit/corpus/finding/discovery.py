@@ -7,8 +7,8 @@ from pathlib import Path
 
 from prosodykit.corpus.finding.collections import add_collections
 from prosodykit.corpus.finding.earlier_outputs import is_output
+from prosodykit.corpus.finding.index import Keys
 from prosodykit.corpus.finding.inputs import LIST_ROLES, Inputs, role_of
-from prosodykit.corpus.finding.keys import Keys
 from prosodykit.corpus.finding.label_tables import join_labels
 from prosodykit.corpus.finding.pairing import Gathered
 from prosodykit.corpus.finding.scan import File

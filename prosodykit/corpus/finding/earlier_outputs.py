@@ -1,16 +1,14 @@
 """Telling what earlier runs of `extract` wrote from the corpus around it."""
 
-import hashlib
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from prosodykit import table
-from prosodykit.corpus.audio.base import first_bytes
+from prosodykit.corpus.formats.decoding import read_head
 from prosodykit.corpus.formats.tables.sheets import is_word_table
-from prosodykit.errors import ProsodyError
+from prosodykit.files import content_digest
 
 # This file marks a folder of frames or features, and lists the digest of every TextGrid that was written there.
 EXPORT_MARK = ".prosodykit-exports"
@@ -20,20 +18,9 @@ _FLAT_HEADER = re.compile(rb"\W*" + rb"\W+".join(name.encode() for name in table
 
 def is_output(path: str) -> bool:
     """Whether `path` is a table that `extract` wrote."""
-    name = path.lower()
-    if not name.removesuffix(".gz").endswith((".csv", ".tsv")):
+    if not path.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
         return is_word_table(path)
-    try:
-        head = first_bytes(path)
-        if name.endswith(".gz"):
-            head = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(head)
-    except (ProsodyError, zlib.error):
-        return False
-    return _FLAT_HEADER.match(head) is not None
-
-
-def content_digest(content: bytes) -> bytes:
-    return hashlib.sha256(content).hexdigest()[:32].encode()
+    return _FLAT_HEADER.match(read_head(path, 1024)) is not None
 
 
 def written_digests(mark: Path) -> set[bytes]:

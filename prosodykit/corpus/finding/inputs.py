@@ -9,11 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
-from prosodykit.corpus.finding.audio_links import LINKS, link_stems
+from prosodykit.corpus.finding.audio_links import link_stems
 from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, fold, scan_around, scan_folder, split_name, stems_of
 from prosodykit.corpus.finding.unread_formats import format_of
-from prosodykit.corpus.formats.collections import find_collection
-from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, SUFFIXES
+from prosodykit.corpus.formats.registry import (
+    ALIGNMENT_SUFFIXES,
+    COLLECTION_SUFFIXES,
+    LINKING_SUFFIXES,
+    SUFFIXES,
+    find_collection,
+)
 from prosodykit.corpus.formats.tables import lists
 from prosodykit.corpus.formats.tables.audio_tables import (
     Store,
@@ -71,7 +76,7 @@ def role_by_name(file: File) -> str | None:
     if stem in ("utt2spk", "spk2utt") and not file.suffix:
         return "speakers"
     # LibriTTS repeats its transcripts in these.
-    return "table" if file.suffix in SHEET_SUFFIXES and not stem.endswith((".trans", ".book")) else None
+    return "table" if file.suffix in COLLECTION_SUFFIXES and not stem.endswith((".trans", ".book")) else None
 
 
 def _is_other_level(file: File) -> bool:
@@ -192,7 +197,7 @@ def _going_with(chosen: list[File], around: list[File]) -> list[File]:
             )
         stems[role].update(map(fold, stems_of(file)))
     heard, timed = stems["audio"], stems["companion"]
-    named = {stem for file in chosen if file.suffix in LINKS for stem in link_stems(file)}
+    named = {stem for file in chosen if file.suffix in LINKING_SUFFIXES for stem in link_stems(file)}
 
     def belongs(file: File) -> bool:
         role, own = role_by_name(file), set(map(fold, stems_of(file)))
@@ -204,7 +209,7 @@ def _going_with(chosen: list[File], around: list[File]) -> list[File]:
             return True
         if role == "audio" or not heard:
             return role == "audio" and not own.isdisjoint(named)
-        linked = file.suffix in LINKS and not heard.isdisjoint(link_stems(file))
+        linked = file.suffix in LINKING_SUFFIXES and not heard.isdisjoint(link_stems(file))
         return bool(own & heard or linked or _MANIFEST_NAME.search(file.stem))
 
     return list(filter(belongs, around))

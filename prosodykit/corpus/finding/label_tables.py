@@ -2,7 +2,7 @@
 
 import re
 
-from prosodykit.corpus.finding.keys import Keys, Target
+from prosodykit.corpus.finding.index import Keys, Named
 from prosodykit.corpus.finding.scan import fold, place
 from prosodykit.corpus.formats.tables.sheets import JSON_KEY, Sheet, find_column, plain_name
 from prosodykit.corpus.labels import (
@@ -20,17 +20,8 @@ from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.errors import ProsodyError
 
 _FILE_KEYS = (
-    "file",
-    "filename",
-    "path",
-    "filepath",
-    "audio",
-    "audiopath",
-    "audiofile",
-    "wav",
-    "wavfile",
-    "clip",
-    "stem",
+    *("file", "filename", "path", "filepath", "audio", "audiopath", "audiofile"),
+    *("wav", "wavfile", "clip", "stem"),
 )
 _KEYS = (
     *_FILE_KEYS,
@@ -52,7 +43,7 @@ def join_labels(path: str, sheet: Sheet, folder: str, keys: Keys, by_speaker: di
         raise ProsodyError(f"{path} has no rows below its header. It needs a header row, then a row for each file.")
     speaker = find_column(sheet, SPEAKER_COLUMNS)
     key = _key_column(sheet, speaker, folder, keys)
-    if key is None and (spelled := _names_from_numbers(sheet, keys.recordings[0].name)):
+    if key is None and (spelled := _names_from_numbers(sheet, keys.recordings[0].stem)):
         sheet, key = sheet | {"file": spelled}, "file"
     if key is None:
         speaker = speaker or find_column(sheet, _PEOPLE)
@@ -96,9 +87,7 @@ def join_labels(path: str, sheet: Sheet, folder: str, keys: Keys, by_speaker: di
         known = targets[name, utterance].labels
         known[utterance] = known.get(utterance, {}) | common
     labelled = {name for name, _ in given}
-    inside = [
-        one.name for one in keys.recordings if place(one.name.rpartition("/")[0])[: len(place(folder))] == place(folder)
-    ]
+    inside = [one.name for one in keys.recordings if place(one.folder)[: len(place(folder))] == place(folder)]
     return [
         *_odd_values(path, sheet, key),
         *keys.unmatched(f"{path}: rows that name no recording", unmatched, labelled),
@@ -144,9 +133,9 @@ def _key_column(sheet: Sheet, speaker: str | None, folder: str, keys: Keys) -> s
     return None
 
 
-def _names_from_numbers(sheet: Sheet, recording: str) -> list[str | None]:
+def _names_from_numbers(sheet: Sheet, stem: str) -> list[str | None]:
     """File names made of several columns, as MELD's `dia0_utt1` is of `Dialogue_ID` and `Utterance_ID`."""
-    pieces = re.split(r"([0-9]+)", recording.rpartition("/")[2])
+    pieces = re.split(r"([0-9]+)", stem)
     numeric = [name for name, cells in sheet.items() if all(cell and cell.isdecimal() for cell in cells)]
     leads = list(map(plain_name, pieces[:-1:2]))
     fits = [[name for name in numeric if lead and plain_name(name).startswith(lead)] for lead in leads]
@@ -179,13 +168,13 @@ def label_rows(sheet: Sheet, key: str | None, speaker: str | None) -> list[Label
     return [{new: sheet[old][row] for old, new in names.items()} for row in rows]
 
 
-def _settle(found: list[Target], speaker: str | None, owners: list[Target]) -> list[Target]:
+def _settle(found: list[Named], speaker: str | None, owners: list[Named]) -> list[Named]:
     """Among namesakes, the one in the row's recording, or in the folder of the row's speaker."""
     names = {recording.name for recording, _ in owners}
     return [
         (recording, utterance)
         for recording, utterance in found
-        if recording.name in names or (speaker and fold(speaker) in place(recording.name.rpartition("/")[0]))
+        if recording.name in names or (speaker and fold(speaker) in place(recording.folder))
     ] or found
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, FFMPEG_SUFFIXES
-from prosodykit.corpus.finding.audio_links import LINKS, is_copy, links_of, on_disk
+from prosodykit.corpus.finding.audio_links import is_copy, links_of, on_disk
 from prosodykit.corpus.finding.index import Index
 from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, place, split_name, stems_of
 from prosodykit.corpus.finding.unread_formats import PAPERWORK
-from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, EITHER_SUFFIXES, SUFFIXES, read_source
+from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, LINKING_SUFFIXES, SUFFIXES, read_source
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 from prosodykit.errors import ProsodyError
@@ -103,8 +103,8 @@ class Gathered:
         """Give each file to its recording. An alignment with no audio becomes a recording of its own."""
         owned: dict[int, list[File]] = {}
         files = sorted(files, key=lambda file: _RANKS[file.suffix])
-        orphans = self._deal([file for file in files if file.suffix not in LINKS], self.index, 0, owned)
-        orphans += self._deal_linking([file for file in files if file.suffix in LINKS], owned)
+        orphans = self._deal([file for file in files if file.suffix not in LINKING_SUFFIXES], self.index, 0, owned)
+        orphans += self._deal_linking([file for file in files if file.suffix in LINKING_SUFFIXES], owned)
         orphans.sort(key=lambda file: _RANKS[file.suffix])
         first, alone = len(self.recordings), Index()
         seen = set()
@@ -120,8 +120,7 @@ class Gathered:
             number, own = owned.popitem()
             recording = self.recordings[number]
             if len(own) > 1:
-                folder = recording.name.rpartition("/")[0]
-                own.sort(key=lambda file: (_RANKS[file.suffix], file.folder != folder, _foreignness(file)))
+                own.sort(key=lambda file: (_RANKS[file.suffix], file.folder != recording.folder, _foreignness(file)))
             recording.sources = tuple([(file.path, file.suffix) for file in own if file.suffix not in TREE_SUFFIXES])
             if len(recording.sources) < len(own):
                 recording.tree_file = next(file.path for file in own if file.suffix in TREE_SUFFIXES)
@@ -148,8 +147,9 @@ class Gathered:
             videos = [one for one in audio if Path(audio[one]).suffix.lower() in FFMPEG_SUFFIXES]
             number = min(audio, key=videos.__contains__)
             owned.setdefault(number, []).append(file)
-            for name in () if number in own else (file.stem, Path(file.path).name):
-                self.index.alias(name, file.folder, number)
+            if number not in own:
+                self.index.alias(file.stem, file.folder, number)
+                self.index.alias(Path(file.path).name, file.folder, number)
             self._copies |= {audio[one]: audio[number] for one in videos if one != number}
         return orphans
 
@@ -171,10 +171,7 @@ class Gathered:
 
     def _called(self, link: str, file: File) -> list[int]:
         """The recordings with the name in a link from another machine. Recorders give every day's files one name."""
-        places = {
-            number: place(self.recordings[number].name.rpartition("/")[0])
-            for number in self.index.by_path(link, file.folder)
-        }
+        places = {number: place(self.recordings[number].folder) for number in self.index.by_path(link, file.folder)}
         here, there = place(file.folder), place(link.rpartition("/")[0])
         return [number for number, own in places.items() if not (own and here) or own == here or own[-1] in there]
 
@@ -196,11 +193,13 @@ class Gathered:
 
     def _one_take(self, found: list[int], first: int) -> bool:
         """Whether the recordings differ only in folders such as `wav16/` and `wav48/`, or in their microphone."""
-        return len({place(self.recordings[first + number].name.rpartition("/")[0]) for number in found}) == 1
+        return len({place(self.recordings[first + number].folder) for number in found}) == 1
 
     def _is_alignment(self, file: File) -> bool:
-        if file.suffix not in EITHER_SUFFIXES or file.suffix.count(".") > 1 or PAPERWORK.match(file.stem):
-            return file.suffix in ALIGNMENT_SUFFIXES
+        if file.suffix in ALIGNMENT_SUFFIXES:
+            return True
+        if file.suffix in TREE_SUFFIXES or file.suffix.count(".") > 1 or PAPERWORK.match(file.stem):
+            return False
         try:
             return isinstance(read_source(file.path, file.suffix), list)
         except ProsodyError:

@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, not_as_written
-from prosodykit.corpus.formats.registry import SUFFIXES
-from prosodykit.corpus.formats.tables.sheets import SHEET_SUFFIXES
+from prosodykit.corpus.formats.registry import COLLECTION_SUFFIXES, SUBTITLE_SUFFIXES, SUFFIXES
 from prosodykit.corpus.problems import Problem, listed
 
 TREE_SUFFIXES = (".tree", ".trees", ".mrg")
 _EXPORTED = (".textgrid", ".parquet")
 
-_KNOWN = {*AUDIO_SUFFIXES, *SUFFIXES, *TREE_SUFFIXES, *SHEET_SUFFIXES, ".ctm"}
+_KNOWN = {*AUDIO_SUFFIXES, *SUFFIXES, *TREE_SUFFIXES, *COLLECTION_SUFFIXES}
 _KIND_WORDS = (
     r"wav|wave|wavn|flac|mp3|mp4|ogg|opus|sph|audio|sound|speech|clip|media|video|recording|utterance|sentence|file"
     r"|m4a|aac|flv|flash|avi|mov|movie|mkv|webm|mpe?g|srt|vtt|subtitle|caption|nfa|manifest"
@@ -70,7 +69,7 @@ def split_name(name: str) -> tuple[str, str]:
 
 def stems_of(file: File) -> tuple[str, ...]:
     """The stems that the file's recording may have. Subtitles are often saved with their language, as `a.en.srt`."""
-    tagged = file.suffix in (".srt", ".vtt") and re.fullmatch(r"(.+)\.[a-z]{2,3}(-[\w-]+)?", file.stem)
+    tagged = file.suffix in SUBTITLE_SUFFIXES and re.fullmatch(r"(.+)\.[a-z]{2,3}(-[\w-]+)?", file.stem)
     return (file.stem, split_name(tagged[1] + file.suffix)[0]) if tagged else (file.stem,)
 
 

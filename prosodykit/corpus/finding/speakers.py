@@ -44,7 +44,7 @@ def name_speakers(recordings: list[Recording], pattern: re.Pattern[str]) -> list
     """Apply `--speaker` to each path inside the corpus: its group `speaker`, its first group, or the whole match."""
     for recording in recordings:
         suffix = "" if recording.audio is None and recording.tracks else Path(recording.path).suffix
-        paths = (recording.name + suffix, recording.name, recording.name.rpartition("/")[2])
+        paths = (recording.name + suffix, recording.name, recording.stem)
         if match := next(filter(None, map(pattern.search, paths)), None):
             recording.named_speaker = match["speaker" if "speaker" in pattern.groupindex else min(pattern.groups, 1)]
     missed = [recording.name for recording in recordings if not recording.named_speaker]
@@ -62,7 +62,7 @@ def guess_speakers(recordings: list[Recording], root: Path, listed_speakers: Col
     """
     folders = {
         folder: tuple(part for part in folder.split("/") if _may_be_person(part))
-        for folder in {recording.name.rpartition("/")[0] for recording in recordings}
+        for folder in {recording.folder for recording in recordings}
     }
     uses = Counter(parts[-1] for parts in set(folders.values()) if parts)
     outer = next((part for part in reversed(root.parts[1:]) if not sorts_by_kind(part)), root.name)
@@ -71,14 +71,11 @@ def guess_speakers(recordings: list[Recording], root: Path, listed_speakers: Col
     above = root.as_posix()
     listed_speakers = {name.casefold() for name in listed_speakers}
     for recording in recordings:
-        folder, _, stem = recording.name.rpartition("/")
-        tail = "/" + "/".join(f"{above}/{recording.name}".rsplit("/", 3)[1:])
-        for layout, pattern in _PATTERNS.items() if stem[-1:].isdigit() or stem[:1].isdigit() else ():
-            if match := pattern.search(tail):
-                recording.guessed_speaker, recording.guessed_from = "".join(match.groupdict().values()), layout
-                break
+        stem = recording.stem
+        if by_layout := _by_layout(stem, f"{above}/{recording.name}"):
+            recording.guessed_speaker, recording.guessed_from = by_layout
         else:
-            parts = folders[folder] or (outer,)
+            parts = folders[recording.folder] or (outer,)
             # Two folders of one name under different parents are not assumed to be one person.
             recording.guessed_speaker = parts[-1] if uses[parts[-1]] < 2 else "/".join(parts)
             recording.guessed_from = "folder names"
@@ -86,6 +83,16 @@ def guess_speakers(recordings: list[Recording], root: Path, listed_speakers: Col
             prefixes = [stem, *(stem[: mark.start()] for mark in reversed(list(re.finditer("[-_. ]", stem))))]
             if name := next((prefix for prefix in prefixes if prefix.casefold() in listed_speakers), None):
                 recording.guessed_speaker, recording.guessed_from = name, "file names"
+
+
+def _by_layout(stem: str, path: str) -> tuple[str, str] | None:
+    """The speaker, and the known layout that names them."""
+    if stem[-1:].isdigit() or stem[:1].isdigit():
+        tail = "/" + "/".join(path.rsplit("/", 3)[1:])
+        for layout, pattern in _PATTERNS.items():
+            if match := pattern.search(tail):
+                return "".join(match.groupdict().values()), layout
+    return None
 
 
 def _may_be_person(folder_name: str) -> bool:

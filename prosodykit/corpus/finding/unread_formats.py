@@ -3,6 +3,7 @@
 import re
 
 from prosodykit.corpus.finding.scan import File, fold
+from prosodykit.corpus.labels import TEXT
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 
@@ -48,7 +49,7 @@ def unread_problems(files: list[File], recordings: list[Recording]) -> list[Prob
     """Name those of `files` that may be a recording of their own, or hold the words that a recording lacks."""
     if not files:
         return []
-    stems = [(fold(one.name.rpartition("/")[2]), one.sources or one.tracks or _has_text(one)) for one in recordings]
+    stems = [(fold(one.stem), one.sources or one.tracks or _has_text(one)) for one in recordings]
     wordless = {stem for stem, words in stems if not words}
     done = {stem for stem, _ in stems} - wordless
     items = []
@@ -65,4 +66,4 @@ def unread_problems(files: list[File], recordings: list[Recording]) -> list[Prob
 
 
 def _has_text(recording: Recording) -> bool:
-    return bool(recording.text or recording.labels.get(None, {}).get("text"))
+    return bool(recording.text or recording.labels.get(None, {}).get(TEXT))

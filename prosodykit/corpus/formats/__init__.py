@@ -1,1 +1,1 @@
-"""One small reader for each file format. Those for alignments all yield `corpus.tracks.Track`."""
+"""A reader for each format of words, and the registry that lists them."""

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 from prosodykit.corpus.limits import MAX_FILE_BYTES
@@ -53,6 +54,15 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
             os.close(descriptor)
     except OSError as error:
         raise ProsodyError(f"{path} cannot be read: {error.strerror}. Check the file and its permissions.") from error
+
+
+def read_head(path: str, size: int) -> bytes:
+    """The first bytes, by which to tell a file's format, unpacked if it is named `.gz`. Empty if it cannot be read."""
+    try:
+        with gzip.open(path) if path.lower().endswith(".gz") else Path(path).open("rb") as file:
+            return file.read(size)
+    except (OSError, EOFError, zlib.error):
+        return b""
 
 
 @contextmanager

@@ -1,68 +1,114 @@
-"""The formats that hold one recording's words. Each gives timed words, timed phrases or untimed text."""
+"""Every format of words, in one table. A row names its functions, so a run imports only the readers that it uses."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from importlib import import_module
+from typing import Any, NamedTuple
 
-from prosodykit.corpus.formats.decoding import parse_json, read_text
-from prosodykit.corpus.formats.tiered.elan import read_elan
-from prosodykit.corpus.formats.tiered.mfa import mfa_tiers
-from prosodykit.corpus.formats.tiered.textgrid import read_textgrid
+from prosodykit.corpus.formats.tables.audio_tables import Store
+from prosodykit.corpus.formats.tables.manifests import Entry
 from prosodykit.corpus.formats.tiered.word_tiers import holds_no_words, word_tracks
-from prosodykit.corpus.formats.timed.chat import read_chat
-from prosodykit.corpus.formats.timed.conllu import read_conllu
-from prosodykit.corpus.formats.timed.labs import read_lab, read_wrd
-from prosodykit.corpus.formats.timed.recognisers import recogniser_tracks
-from prosodykit.corpus.formats.timed.subtitles import read_subtitles
-from prosodykit.corpus.token_tracks import Tier, Track
+from prosodykit.corpus.token_tracks import Track
+
+# The tracks of each recording, under the name that the file gives it.
+Timed = dict[str, list[Track]]
 
 
-class _Source(NamedTuple):
-    path: str
-    audio: str | None
-    all_tiers: bool
+class Format(NamedTuple):
+    """`read`, `holds` and `links` each name a function of a file's path, below this package."""
 
-
-class _Format(NamedTuple):
-    read: Callable[[_Source], list[Track] | list[Tier] | str | None]
+    # Suffixes or whole file names, in lower case and with spaces between.
+    endings: str
+    # For one recording it returns tiers, tracks, untimed text or None. For `many`, `Timed` or a manifest's entries.
+    read: str
+    # The keyword that `read` also takes: `audio` or `skip` for one recording, and `store` for many.
+    takes: str | None = None
     # Every such file is an alignment, so one need not be read to know.
     always_timed: bool = False
+    # Returns the paths of the audio that a file of one recording names.
+    links: str | None = None
+    many: bool = False
+    # Whether a file with such an ending is in this format of `many`.
+    holds: str | None = None
 
 
-def _json(source: _Source) -> list[Track] | list[Tier] | str | None:
-    document = parse_json(read_text(source.path), source.path)
-    tiers = mfa_tiers(document, source.path)
-    return recogniser_tracks(document, source.path, source.audio) if tiers is None else tiers
+_SUBTITLES = ".vtt .srt"
+_JSON = ".json .jsonl .ndjson .json.gz .jsonl.gz .ndjson.gz"
+TIMED_WORDS = Format(
+    ".csv .tsv .xlsx .xls .ods .jsonl .ndjson .parquet",
+    "tables.timed_words.read_timed_words",
+    many=True,
+    holds="tables.timed_words.holds_timed_words",
+)
+FORMATS = (
+    # In order of preference, where one recording has several.
+    Format(".textgrid", "tiered.textgrid.read_textgrid", "skip", always_timed=True),
+    Format(".eaf", "tiered.elan.read_elan", "audio", always_timed=True, links="tiered.elan.linked_media"),
+    Format(".wrd", "timed.labs.read_wrd", "audio", always_timed=True),
+    Format(".conllu", "timed.conllu.read_conllu", always_timed=True, links="timed.conllu.sound_paths"),
+    Format(".json", "timed.recognisers.read_json", "audio"),
+    Format(".cha", "timed.chat.read_chat"),
+    Format(".normalized.txt .lab .txt .original.txt", "timed.labs.read_lab", "audio"),
+    Format(_SUBTITLES, "timed.subtitles.read_subtitles", "audio"),
+    # The first of these that fits a file reads it.
+    Format("wav.scp segments", "tables.manifests.read_kaldi", many=True),
+    Format(".ctm", "timed.ctm.read_ctm", many=True),
+    Format(".conllu", "timed.conllu.read_treebank", many=True, holds="timed.conllu.covers_many"),
+    Format(".parquet", "tables.audio_tables.read_shard", "store", many=True, holds="tables.audio_tables.is_shard"),
+    Format(_JSON, "tables.manifests.read_nemo", many=True, holds="tables.manifests.is_nemo"),
+    Format(_JSON, "tables.manifests.read_lhotse", many=True, holds="tables.manifests.is_lhotse"),
+    TIMED_WORDS,
+)
+
+_BY_SUFFIX = {suffix: row for row in FORMATS if not row.many for suffix in row.endings.split()}
+SUFFIXES = tuple(_BY_SUFFIX)
+ALIGNMENT_SUFFIXES = {suffix for suffix, row in _BY_SUFFIX.items() if row.always_timed}
+LINKING_SUFFIXES = {suffix for suffix, row in _BY_SUFFIX.items() if row.links}
+SUBTITLE_SUFFIXES = tuple(_SUBTITLES.split())
+COLLECTION_SUFFIXES = {one for row in FORMATS if row.many for one in row.endings.split() if one.startswith(".")}
 
 
-_LAB = _Format(lambda source: read_lab(source.path, audio=source.audio))
-_SUBTITLES = _Format(lambda source: read_subtitles(source.path, source.audio))
-# In order of preference, where one recording has several.
-_FORMATS = {
-    ".textgrid": _Format(
-        lambda source: read_textgrid(source.path, skip=None if source.all_tiers else holds_no_words), True
-    ),
-    ".eaf": _Format(lambda source: read_elan(source.path, source.audio), True),
-    ".wrd": _Format(lambda source: read_wrd(source.path, source.audio), True),
-    ".conllu": _Format(lambda source: read_conllu(source.path) or [Track([], [], [])], True),
-    ".json": _Format(_json),
-    ".cha": _Format(lambda source: read_chat(source.path)),
-    ".normalized.txt": _LAB,
-    ".lab": _LAB,
-    ".txt": _LAB,
-    ".original.txt": _LAB,
-    ".vtt": _SUBTITLES,
-    ".srt": _SUBTITLES,
-}
-SUFFIXES = tuple(_FORMATS)
-ALIGNMENT_SUFFIXES = tuple(suffix for suffix, one in _FORMATS.items() if one.always_timed)
-EITHER_SUFFIXES = tuple(suffix for suffix, one in _FORMATS.items() if not one.always_timed)
+@cache
+def _function(name: str) -> Callable[..., Any]:
+    module, _, function = name.rpartition(".")
+    return getattr(import_module(f".{module}", __package__), function)
+
+
+def _read(row: Format, path: str, **offered: Any) -> Any:
+    return _function(row.read)(path, **({row.takes: offered[row.takes]} if row.takes else {}))
 
 
 def read_source(
     path: str, suffix: str, audio: str | None = None, tiers: Sequence[str] = (), label_tiers: Sequence[str] = ()
 ) -> list[Track] | str | None:
     """The file's timed words or phrases, or its untimed text, or None if it holds none of them."""
-    found = _FORMATS[suffix].read(_Source(path, audio, bool(tiers or label_tiers)))
+    found = _read(_BY_SUFFIX[suffix], path, audio=audio, skip=None if tiers or label_tiers else holds_no_words)
     if isinstance(found, list) and not (found and isinstance(found[0], Track)):
-        return word_tracks(path, cast("list[Tier]", found), tiers, label_tiers)
-    return cast("list[Track] | str | None", found)
+        return word_tracks(path, found, tiers, label_tiers)
+    return found
+
+
+def read_links(path: str, suffix: str) -> list[str]:
+    """The audio that a file of one recording names."""
+    links = _BY_SUFFIX[suffix].links
+    return _function(links)(path) if links else []
+
+
+def find_collection(path: str, name: str) -> Format | None:
+    """The format of the file at `path`, if it covers many recordings. `name` is its name, or just its suffix."""
+    for row in _collections_named(name):
+        if row.holds is None or _function(row.holds)(path):
+            return row
+    return None
+
+
+@lru_cache(maxsize=64)
+def _collections_named(name: str) -> list[Format]:
+    def fits(ending: str) -> bool:
+        return name.lower().endswith(ending) if ending.startswith(".") else name.lower() == ending
+
+    return [row for row in FORMATS if row.many and any(map(fits, row.endings.split()))]
+
+
+def read_collection(row: Format, path: str, store: Store) -> Timed | Iterable[Entry]:
+    return _read(row, path, store=store)

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 
 from prosodykit.corpus.limits import MAX_SPEAKERS, MAX_UTTERANCE_WORDS
-from prosodykit.corpus.text.transcripts import spelling
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track
-from prosodykit.corpus.trees import read_trees, spoken_leaves
+from prosodykit.corpus.trees import read_trees, spelling, spoken_leaves
 from prosodykit.errors import ProsodyError
 
 SHORT_S = 30.0
@@ -49,7 +48,7 @@ def split_speakers(spoken: list[tuple[Track, list[Word]]], trees: list[str]) -> 
             "If it holds several recordings, name them in a column 'recording'."
         )
     split, unplaced = _split(spoken, trees)
-    for utterance in (one for own in split for one in own if len(one.words) > MAX_UTTERANCE_WORDS):
+    if utterance := next((one for own in split for one in own if len(one.words) > MAX_UTTERANCE_WORDS), None):
         raise ProsodyError(
             f"the utterance '{utterance.name or utterance.words[0].text}' has {len(utterance.words):,} words, and the "
             f"limit is {MAX_UTTERANCE_WORDS:,}. Give each sentence its own id or tree. With neither, words are split "

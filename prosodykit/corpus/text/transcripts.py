@@ -1,14 +1,13 @@
 """Transcripts: splitting one into words, and giving its punctuation and capitals to aligned words."""
 
 import re
-from functools import lru_cache
 from math import nan
 
-from prosodykit.corpus import trees
 from prosodykit.corpus.text import matching
 from prosodykit.corpus.text.brackets import without_brackets
 from prosodykit.corpus.text.words import Word, split_marks, track_words
 from prosodykit.corpus.token_tracks import Track
+from prosodykit.corpus.trees import spelling
 
 # A transcript with less than this share of the aligned words belongs to another recording.
 _MIN_SHARED = 0.4
@@ -19,8 +18,6 @@ _TOKEN = re.compile(r"\[[^\[\]]{1,80}\]\S*|\S+")
 _DASH = re.compile(r"(--|[—–…，。、！？；：]|\.\.\.)(?=\w)")
 _HYPHEN = re.compile(r"(?<=\w[-/])(?=\w)")
 _OPENING = frozenset("([{“„‘«¿¡")
-
-spelling = lru_cache(maxsize=1 << 16)(trees.letters)
 
 
 def transcript_words(text: str) -> list[Word]:

@@ -2,13 +2,18 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from prosodykit.corpus import align
+from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.text.brackets import is_note, without_paired_brackets
-from prosodykit.corpus.text.speaker_names import IsSaid
 from prosodykit.corpus.text.time_stamps import NAME, is_capitalised, stamped_lines
+from prosodykit.corpus.text.words import track_words
 from prosodykit.corpus.token_tracks import Item, Track, is_role, speaker_tracks
+from prosodykit.corpus.trees import letters
 
 _MARKUP = re.compile(r"[:：\[<\t]|->|^(?:\S+ )?\S+ [-–—] |^Q\. ", re.MULTILINE)
 _LABEL = re.compile(
@@ -29,6 +34,12 @@ _HEADER = re.compile(r"(date|time|title|file( ?name)?|duration|length|location|t
 # IEMOCAP heads each line with the utterance's name, which holds the session and the speaker's sex.
 _IEMOCAP = re.compile(r"^(Ses0\d)[FM]_\w+_([FM])[\dX]{3}$")
 _HEARD_LINES = 8
+# Given the doubtful text and the line after it. None if there is no telling.
+IsSaid = Callable[[str, Item], bool | None]
+
+# Before the line's own start, which may be rough, and in all.
+_LEAD_S, _HEARD_S = 0.3, 20.0
+_COMPARED_LETTERS = 8
 
 
 class _Label(NamedTuple):
@@ -140,3 +151,32 @@ def phrase_tracks(lines: list[Item], *, anonymous: bool = False) -> list[Track]:
     if not any(re.search(r"[.?!。？！؟।]\W{0,3}$", line.text) for line in lines):
         lines = [line._replace(sentence=f"#{line.start_s}") if line.start_s >= 0 else line for line in lines]
     return speaker_tracks(lines, anonymous=anonymous, phrases=True)
+
+
+def said_in(audio: str | None, tracks: list[Track] | None = None) -> IsSaid | None:
+    """Whether what opens a transcript was said: "Mary:" and "Listen:" look alike, so the recording has to tell.
+
+    It is asked by its timed words if it has any, and otherwise by its sound.
+    """
+    return partial(_is_written, tracks) if tracks else partial(_is_heard, audio) if audio else None
+
+
+def _is_written(tracks: list[Track], opening: str, line: Item) -> bool | None:
+    starts = ["".join(letters(word.text or "") for word in track_words(track)[:20]) for track in tracks]
+    rest = letters(line.text)[:_COMPARED_LETTERS]
+    for said, text in ((True, letters(opening) + rest), (False, rest)):
+        if rest and any(start.startswith(text) for start in starts):
+            return said
+    return None
+
+
+def _is_heard(audio: str, opening: str, line: Item) -> bool | None:
+    if not align.is_english(line.text):
+        return None
+    start_s = line.start_s - _LEAD_S if line.start_s > _LEAD_S else 0.0
+    with open_audio(audio) as opened:
+        if start_s >= opened.duration_s:
+            return None
+        end_s = start_s + _HEARD_S if start_s + _HEARD_S < opened.duration_s else None
+        samples = opened.read(None, align.SAMPLE_RATE, start_s, end_s)
+    return align.opens_with(samples, opening.split(), line.text.split())

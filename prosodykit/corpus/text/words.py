@@ -32,7 +32,7 @@ SOUND = re.compile(
 # What transcribers write for speech that they cannot make out.
 UNCLEAR = frozenset({"spn", "(())", "xxx", "xxxx", "yyy", "****"})
 # Scripts that put no spaces between words: Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese.
-UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 # DoReCo's labels name a kind of event, and then the word if there is one: <<fp>>, <<fp>um>.
 LABELLED = re.compile(r"<<(\w{1,10})>([^<>]{0,200})>")
 _BRACKETED = re.compile(r"<([^<>]*)>|\[([^\[\]]*)\]|\{([^{}]*)\}|\+\+(.*)\+\+|!(SIL|sil|SENT_\w+|ENTER|EXIT|NULL)")
@@ -42,9 +42,17 @@ _CLIPPED = re.compile(r".*s|.+in|o|ol|an|th", re.IGNORECASE)
 # Clicks and the glottal stop, as they are typed. No punctuation stands there, unless it comes in a pair.
 _CLICK = re.compile(r"([!|/?‡])\1?[^\W\d_](?!.{0,50}\1\W{0,5}$)|![a-z]")
 _APOSTROPHES = ("'", "’", "‘", "`")
-_QUOTATION = re.compile(
-    r"(?<!\S)(?:‘[^‘’]{1,400}’|‚[^‘’]{1,400}[‘’]|'[A-Z][^']{0,400}'|['‘][^\s']{1,40}'|['‘](?:[^']|\b'\b){1,400}[.,?!]['’])(?!\w)"
+# A glottal stop stands before a vowel. These elisions, German and Italian, stand before a consonant or end a word.
+_NO_LETTER_OPENS = r"'(?![aeiouyà-æè-ïò-ýāēīōūəɛɔɨʉ]|(?:ne[mnr]?|na|st[aeio])\b)"
+_NO_ELISION_CLOSES = r"(?<!\b\w)(?<!\bpo)'"
+_QUOTATIONS = (
+    r"‘[^‘’]{1,400}’|‚[^‘’]{1,400}[‘’]",
+    r"['‘][^\s']{1,40}'",  # one word
+    r"'[A-Z][^']{0,400}'|'[^'.?!]{1,400} [A-Z]\w{1,40}'",  # a capital opens its first word or its last
+    r"['‘](?:[^']|\b'\b){1,400}[.,?!]['’]",  # it ends with a mark
+    rf"{_NO_LETTER_OPENS}(?:[^'.?!]|\b'\b){{1,400}}{_NO_ELISION_CLOSES}",
 )
+_QUOTATION = rf"(?<!\S)(?:{'|'.join(_QUOTATIONS)})(?!\w)"
 # Conversation analysts write these in round brackets, which elsewhere hold words that were said.
 _ASIDE = re.compile(
     r"\(+(laugh(?:s|ter|ing)?|coughs?|sighs?|chuckles|pause|inaudible|unintelligible|xxx|0?\.\d*)\)+", re.IGNORECASE
@@ -184,7 +192,7 @@ def _keep_apostrophes(words: list[Word], quoted: list[Word]) -> None:
     if is_english(" ".join(word.text or "" for word in words[:200])):
         quoted = [word for word in quoted if (word.text or "").islower() and not look_up(word.text or "")]
     text = "".join(word.written for word in words)
-    quotes = {edge for match in _QUOTATION.finditer(text) for edge in (match.start(), match.end() - 1)}
+    quotes = {edge for match in re.finditer(_QUOTATION, text) for edge in (match.start(), match.end() - 1)}
     doubtful = set(map(id, quoted))
     at = 0
     for word in words:
@@ -230,7 +238,12 @@ def holds_phrases(track: Track) -> bool:
 def are_phrases(tokens: Sequence[str]) -> bool:
     """The same for a file that is likely to hold phrases, where less evidence will do."""
     said = _said(tokens)
-    return 5 * sum(" " in text or len(UNSPACED.findall(text)) > 5 for text in said) > len(said)
+    return 5 * sum(" " in text or count_unspaced(text) > 5 for text in said) > len(said)
+
+
+def count_unspaced(text: str) -> int:
+    """The letters of scripts with no spaces. Their pattern takes milliseconds to compile, which ASCII is spared."""
+    return 0 if text.isascii() else len(re.findall(_UNSPACED, text))
 
 
 def _said(tokens: Sequence[str]) -> list[str]:

@@ -73,7 +73,7 @@ def _encode(texts: list[str], name: str, model_type: str, limit: int, pool: Call
     if model.main_input_name != "input_ids":
         raise ProsodyError(f"The model '{name}' is a {model_type}, which does not read text. {_REMEDY}")
     with fetching(name, _REMEDY):
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     cut = partial(tokenizer, truncation=True, max_length=min(limit, tokenizer.model_max_length))
     with torch.no_grad():
         # Nothing is padded, so no pooling needs a mask.

@@ -21,12 +21,11 @@ import pyarrow.parquet as pq
 import soundfile
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, open_audio
-from prosodykit.corpus.finding.earlier_outputs import content_digest
 from prosodykit.corpus.formats.tables.manifests import Entry
 from prosodykit.corpus.formats.tables.sheets import Sheet, cell_text, find_column, frame_columns, parquet_schema
 from prosodykit.corpus.formats.tables.timed_words import units_per_second
 from prosodykit.errors import ProsodyError, UsageError
-from prosodykit.files import unwritable
+from prosodykit.files import content_digest, unwritable
 
 # Stores audio under a name's suffix, and returns the path.
 Store = Callable[[bytes, str], str]
@@ -57,7 +56,7 @@ def store_in(folder: Callable[[], Path]) -> Store:
     return store
 
 
-def is_audio_shard(path: str) -> bool:
+def is_shard(path: str) -> bool:
     schema = parquet_schema(path)
     kinds = {name: feature.get("_type") for name, feature in _features(schema).items()}
     return any(

@@ -7,6 +7,7 @@ from math import isnan, nan
 from pathlib import Path
 from typing import Any
 
+from prosodykit.corpus.formats.decoding import read_head
 from prosodykit.corpus.formats.tables.lists import read_pairs, read_speaker_list
 from prosodykit.corpus.formats.tables.sheets import cell_text, json_records
 from prosodykit.corpus.limits import MAX_TIME_S
@@ -25,6 +26,8 @@ _DECODER = re.compile(
 KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk", "spk2utt")
 # Times in manifests are rounded.
 _SLACK_S = 0.02
+_HEAD_BYTES = 1 << 14
+_OF_WORDS = re.compile(rb'"word"\s*:\s*"|"(words|segments|chunks)"\s*:\s*\[\s*\{')
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +91,25 @@ def read_kaldi(path: str) -> Iterator[Entry]:
             ) from None
         end_s = nan if end_s == -1 else end_s
         yield replace(source, cells=cells, start_s=start_s, end_s=end_s, channel=channel, utterance=name)
-    if unplaced := segments and [name for name in texts if name not in segments]:
-        yield from (Entry(name, obstacle=f"has no line in {files['segments']}") for name in unplaced)
+    if segments:
+        obstacle = f"has no line in {files['segments']}"
+        yield from (Entry(name, obstacle=obstacle) for name in texts if name not in segments)
+
+
+def is_nemo(path: str) -> bool:
+    return _has_keys(path, "audio_filepath", "audio_filename duration")
+
+
+def is_lhotse(path: str) -> bool:
+    layouts = "id recording_id start duration", "id sources sampling_rate", "id start duration supervisions"
+    return _has_keys(path, *layouts)
+
+
+def _has_keys(path: str, *layouts: str) -> bool:
+    """Whether the JSON starts with all the keys of one of the `layouts`, and is not a file of timed words."""
+    head = read_head(path, _HEAD_BYTES).replace(b"\0", b"")
+    fits = any(all(f'"{key}"'.encode() in head for key in layout.split()) for layout in layouts)
+    return fits and not _OF_WORDS.search(head)
 
 
 def _records(path: str, layout: str, read: Callable[[dict[str, Any]], Iterator[Entry]]) -> Iterator[Entry]:

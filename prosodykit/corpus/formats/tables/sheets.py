@@ -108,11 +108,12 @@ def _cells(column: pa.Array) -> list[str | None]:
         column = column.dictionary_decode()
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         return list(map(cell_text, column.to_pylist()))
-    if pa.types.is_floating(column.type):
+    if is_float := pa.types.is_floating(column.type):
         column = column.cast(pa.string())  # its shortest spelling, so a 32-bit 0.68 stays 0.68
     # Each distinct value is converted and stored once.
     encoded = column.dictionary_encode(null_encoding="encode")
-    distinct = np.array(list(map(cell_text, encoded.dictionary.to_pylist())), dtype=object)
+    values = encoded.dictionary.to_pylist()
+    distinct = np.array(values if is_float else list(map(cell_text, values)), dtype=object)
     return distinct[np.from_dlpack(encoded.indices).astype(np.intp)].tolist()
 
 
@@ -239,7 +240,8 @@ def _header_row(rows: list[list[str]]) -> int:
     usual = sorted(filled)[len(filled) // 2]
     for index, row in enumerate(rows):
         unnamed_first = len(row) > 2 and not row[0].strip()
-        if filled[index] + unnamed_first >= usual and not (row[0].startswith("# ") or row[0].startswith("sep=")):
+        least = usual - 1 if unnamed_first else usual
+        if filled[index] >= least and not row[0].startswith(("# ", "sep=")):
             return index
     return 0
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection
 from itertools import accumulate
-from math import nan
-from typing import TypeVar
+from math import isnan, nan
 
 from prosodykit.corpus.formats.tables.sheets import Sheet, find_column, plain_name, read_sheet
 from prosodykit.corpus.formats.tiered.word_tiers import word_tier_owner
 from prosodykit.corpus.labels import MISSING, SPEAKER_COLUMNS, label_names, one_spelling
 from prosodykit.corpus.text.words import BARE_SILENCES
-from prosodykit.corpus.token_tracks import Track, is_diarised, spoken_order
+from prosodykit.corpus.token_tracks import Track, is_diarised, picked, spoken_order
 from prosodykit.errors import ProsodyError
 
 _NAMES = {
@@ -26,16 +25,15 @@ _NAMES = {
 _REQUIRED = ("word", "start", "end")
 # The Montreal Forced Aligner's CSV, and Praat's "Down to Table": every tier's intervals, with these columns.
 _TIER_TABLES = (("type", "label", "begin", "end", "speaker"), ("tier", "text", "tmin", "tmax"))
-_T = TypeVar("_T")
 
 
 def holds_timed_words(path: str) -> bool:
     names = read_sheet(path, top_only=True).keys()
     # A word table that was exported as CSV is an output, and must not replace the alignments that it came from.
-    return not lacking_columns(names) and not names >= {"position", "pause_after_s", "f0_mean_hz"}
+    return not _lacking_columns(names) and not names >= {"position", "pause_after_s", "f0_mean_hz"}
 
 
-def lacking_columns(names: Collection[str]) -> list[str]:
+def _lacking_columns(names: Collection[str]) -> list[str]:
     """The columns that a table needs, beyond `names`, to be one of timed words."""
     if _tier_columns(names):
         return []
@@ -56,7 +54,8 @@ def _word_rows(path: str, sheet: Sheet, tier: str, label: str) -> Sheet:
         raise ProsodyError(f"{path}: no row has 'words' for its {tier}. Keep the words, under start, end and word.")
     if any(owners) and not find_column(sheet, _NAMES["speaker"]):
         sheet["speaker"] = [owner or None for owner in owners]
-    return {"word" if name == label else name: _pick(cells, rows) for name, cells in sheet.items() if name != tier}
+    del sheet[tier]
+    return {"word" if name == label else name: [cells[row] for row in rows] for name, cells in sheet.items()}
 
 
 def read_timed_words(path: str) -> dict[str, list[Track]]:
@@ -65,7 +64,7 @@ def read_timed_words(path: str) -> dict[str, list[Track]]:
     if not find_column(sheet, _NAMES["word"]) and (columns := _tier_columns(sheet)):
         sheet = _word_rows(path, sheet, *columns)
     roles = {role: name for role, wanted in _NAMES.items() if (name := find_column(sheet, wanted))}
-    if lacking := lacking_columns(sheet):
+    if lacking := _lacking_columns(sheet):
         raise ProsodyError(
             f"{path} has no column {' or '.join(lacking)}; its columns are {', '.join(sheet)}. "
             "A table of timed words has recording, speaker, start, end and word."
@@ -95,31 +94,24 @@ def read_timed_words(path: str) -> dict[str, list[Track]]:
     groups: dict[tuple[str | None, ...], list[int]] = {}
     for row, key in enumerate(zip(recordings, speakers, given.get("channel", nothing), strict=True)):
         groups.setdefault(key, []).append(row)
-    literal = _omits_silence(tokens, starts_s, ends_s)
+    whole = Track(
+        tokens,
+        starts_s,
+        ends_s,
+        sentence_ids=given.get("utterance"),
+        punctuation=[marks or "" for marks in given["punctuation"]] if "punctuation" in given else None,
+        columns=labels,
+        literal=_omits_silence(tokens, starts_s, ends_s),
+    )
     found: dict[str, list[Track]] = {}
     for (recording, speaker, channel), rows in groups.items():
         if recording is None:
             raise ProsodyError(f"{path}: data row {rows[0] + 1} ('{tokens[rows[0]]}') names no recording. Fill it in.")
         rows = _in_order(rows, starts_s, given.get("utterance"))
-        found.setdefault(recording, []).append(
-            Track(
-                _pick(tokens, rows),
-                _pick(starts_s, rows),
-                _pick(ends_s, rows),
-                speaker,
-                None if channel is None else int(channel),
-                _pick(given["utterance"], rows) if "utterance" in given else None,
-                [given["punctuation"][row] or "" for row in rows] if "punctuation" in given else None,
-                columns={name: _pick(cells, rows) for name, cells in labels.items()},
-                literal=literal,
-                anonymous=by_side or is_diarised(speaker),
-            )
-        )
+        side = None if channel is None else int(channel)
+        track = picked(whole, rows, speaker=speaker, channel=side, anonymous=by_side or is_diarised(speaker))
+        found.setdefault(recording, []).append(track)
     return found
-
-
-def _pick(values: list[_T], rows: list[int]) -> list[_T]:
-    return [values[row] for row in rows]
 
 
 def units_per_second(column: str) -> int:
@@ -152,13 +144,13 @@ def _restarts(utterances: list[str | None], starts_s: list[float], ends_s: list[
 
 def _in_order(rows: list[int], starts_s: list[float], utterances: list[str | None] | None) -> list[int]:
     if utterances is None:
-        return spoken_order(rows, starts_s)
+        return spoken_order(rows, starts_s.__getitem__)
     sentences: dict[str | None, list[int]] = {}
     for row in rows:
         sentences.setdefault(utterances[row], []).append(row)
-    ordered = [spoken_order(own, starts_s) for own in sentences.values()]
-    firsts_s = [next((starts_s[row] for row in own if starts_s[row] == starts_s[row]), nan) for own in ordered]
-    return [row for index in spoken_order(list(range(len(ordered))), firsts_s) for row in ordered[index]]
+    ordered = [spoken_order(own, starts_s.__getitem__) for own in sentences.values()]
+    ordered = spoken_order(ordered, lambda own: next((starts_s[row] for row in own if not isnan(starts_s[row])), nan))
+    return [row for own in ordered for row in own]
 
 
 def _omits_silence(tokens: list[str], starts_s: list[float], ends_s: list[float]) -> bool:

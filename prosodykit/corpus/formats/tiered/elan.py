@@ -123,7 +123,7 @@ def _aligned(
             chain.append(after)
         bounds_s = slots_s[chain[0].attrib["TIME_SLOT_REF1"]], slots_s[chain[-1].attrib["TIME_SLOT_REF2"]]
         found += _parts(tier, chain, bounds_s, bounds_s, by_id)
-    return [found[index] for index in spoken_order(list(range(len(found))), [one.span_s[0] for one in found])]
+    return spoken_order(found, lambda one: one.span_s[0])
 
 
 def _referring(tier: str, elements: list[Element], by_id: dict[str, _Annotation]) -> list[_Annotation]:
@@ -144,7 +144,7 @@ def _referring(tier: str, elements: list[Element], by_id: dict[str, _Annotation]
         if len(parts) == 1 and len(parent.twins) < _MOST_LEVELS:
             parent.twins.append(parts[0].text)
         found += parts
-    return [found[index] for index in spoken_order(list(range(len(found))), [one.span_s[0] for one in found])]
+    return spoken_order(found, lambda one: one.span_s[0])
 
 
 def _parts(
@@ -166,8 +166,10 @@ def _parts(
 def _adopt(children: list[_Annotation], parents: list[_Annotation]) -> None:
     """An annotation with time slots belongs to the parent that holds its middle."""
     parents = [parent for parent in parents if not isnan(parent.span_s[0])]
+    if not parents:
+        return
     starts_s = [parent.span_s[0] for parent in parents]
-    for child in children if parents else ():
+    for child in children:
         middle_s = sum(child.span_s) / 2
         parent = parents[bisect_right(starts_s, middle_s) - 1]
         child.parent = parent if parent.span_s[0] <= middle_s <= parent.span_s[1] else None

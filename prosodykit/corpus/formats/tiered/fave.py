@@ -26,7 +26,7 @@ def fave_tiers(text: str, path: str) -> list[Tier]:
     first = next(number for number, row in rows.items() if row)
     # A title or a header may come first, and has no times.
     odd = (number for number, row in rows.items() if not row and (number > first or _has_time(lines[number - 1])))
-    for number in odd:
+    if number := next(odd, None):
         raise ProsodyError(
             f"{path}, line {number} is not a speaker, a start, an end and a text, with tabs between, like the other "
             "lines. Mend or delete it."

@@ -1,4 +1,4 @@
-"""Praat TextGrids: long, short, chronological and binary.
+"""Praat TextGrids: long, short, chronological and binary, and as the Montreal Forced Aligner's JSON.
 
 The three text forms are one stream of numbers and quoted strings. All else in them is decoration.
 """
@@ -7,6 +7,7 @@ import os
 import re
 import struct
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -159,3 +160,19 @@ def _binary(data: bytes) -> list[Tier]:
         starts_s, ends_s = (np.array([times[edge] for times, _ in items], dtype=np.float64) for edge in (0, -1))
         tiers.append(Tier(name, starts_s, ends_s, [label for _, label in items], kind, end_s))
     return tiers
+
+
+def mfa_tiers(document: Any, path: str) -> list[Tier] | None:
+    """The tiers of JSON in which each is a list of `[start, end, label]`. None for another layout."""
+    if not isinstance(document, dict) or not isinstance(document.get("tiers"), dict):
+        return None
+    try:
+        return [_mfa_tier(name, tier["entries"]) for name, tier in document["tiers"].items()]
+    except (LookupError, TypeError, ValueError) as error:
+        raise ProsodyError(f"{path}: a tier's entries are not [start, end, label]. Export it again.") from error
+
+
+def _mfa_tier(name: str, entries: list[list[Any]]) -> Tier:
+    starts_s, ends_s = (np.array([float(entry[edge]) for entry in entries]) for edge in (0, -2))
+    kind = "TextTier" if entries and len(entries[0]) == 2 else "IntervalTier"
+    return Tier(name, starts_s, ends_s, [str(entry[-1]) for entry in entries], kind)

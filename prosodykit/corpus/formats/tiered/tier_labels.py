@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from prosodykit.corpus.text.transcripts import spelling
 from prosodykit.corpus.text.words import are_phrases, is_silence
 from prosodykit.corpus.token_tracks import Parent, Tier, Track
+from prosodykit.corpus.trees import spelling
 
 # A parent with more words is a whole turn or story, not a sentence.
 _MOST_PHRASE_WORDS = 200

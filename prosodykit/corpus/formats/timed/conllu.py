@@ -20,7 +20,8 @@ from prosodykit.errors import ProsodyError
 
 _ID, _FORM, _UPOS, _XPOS, _HEAD, _RELATION, _MISC = 0, 1, 3, 4, 6, 7, 9
 _BEGIN, _END = (re.compile(rf"(?:^|\|)Align{edge}=(\d+(?:\.\d+)?)(?:\||$)") for edge in ("Begin", "End"))
-_SENTENCE_ID = re.compile(r"^#[ \t]*+sent_id[ \t]*+=[ \t]*+([^\r\n]*\S)", re.MULTILINE)
+# A pattern that opens with plain characters is found several times as fast as one that opens with `^`.
+_SENTENCE_ID = re.compile(r"\n#[ \t]*+sent_id[ \t]*+=[ \t]*+([^\r\n]*\S)")
 _SOUND = re.compile(r"#[ \t]*+sound_url[ \t]*+=[ \t]*+([^\r\n]*\S)")
 _NOT_LABELS = re.compile(r"sent_id|text(_.*)?|speaker(_id)?|sound_url|global\..*|new(doc|par).*")
 # Spoken treebanks write a pause as this token. The times already tell it, and it is not punctuation.
@@ -32,7 +33,7 @@ _Block = tuple[int, dict[str, str], list[_Row]]
 
 
 def sentence_ids(path: str) -> list[str]:
-    return _SENTENCE_ID.findall(read_text(path))
+    return _SENTENCE_ID.findall("\n" + read_text(path))
 
 
 def sound_paths(path: str) -> list[str]:
@@ -98,9 +99,8 @@ def _in_spoken_order(tracks: list[Track]) -> Track:
             one.sentence_ids or (), one.tokens, one.starts_s, one.ends_s, one.punctuation or (), strict=True
         ):
             sentences.setdefault(row[0], []).append(row)
-    rows = list(sentences.values())
-    order = spoken_order(list(range(len(rows))), [own[0][2] for own in rows])
-    ids, tokens, starts_s, ends_s, marks = map(list, zip(*(row for at in order for row in rows[at]), strict=True))
+    ordered = spoken_order(list(sentences.values()), lambda rows: rows[0][2])
+    ids, tokens, starts_s, ends_s, marks = map(list, zip(*(row for rows in ordered for row in rows), strict=True))
     known = {name: sentence for one in tracks for name, sentence in one.sentences.items()}
     speaker = tracks[0].speaker
     return Track(tokens, starts_s, ends_s, speaker, sentence_ids=ids, punctuation=marks, sentences=known, literal=True)
@@ -113,7 +113,7 @@ def _bare(name: str) -> str:
 
 def read_conllu(path: str) -> list[Track]:
     """A track for each speaker. A multiword token is one word, as it was spoken."""
-    return _tracks(list(_blocks(read_text(path), path)), path)
+    return _tracks(list(_blocks(read_text(path), path)), path) or [Track([], [], [])]
 
 
 def _tracks(blocks: list[_Block], path: str) -> list[Track]:
@@ -139,7 +139,8 @@ def _tracks(blocks: list[_Block], path: str) -> list[Track]:
 def _blocks(text: str, path: str) -> Iterator[_Block]:
     comments: dict[str, str] = {}
     rows: list[_Row] = []
-    for number, line in enumerate([*re.split(r"\r\n?|\n", text), ""], 1):
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number, line in enumerate([*lines, ""], 1):
         if line.startswith("#"):
             key, equals, value = line[1:].partition("=")
             if equals:

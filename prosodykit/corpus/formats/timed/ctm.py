@@ -5,7 +5,7 @@ from math import nan
 from prosodykit.corpus.formats.decoding import read_text
 from prosodykit.corpus.labels import one_spelling
 from prosodykit.corpus.text.words import are_phones
-from prosodykit.corpus.token_tracks import Track, is_diarised, spoken_order
+from prosodykit.corpus.token_tracks import Track, is_diarised, picked, spoken_order
 from prosodykit.errors import ProsodyError
 
 # Kaldi writes "1" or "A" whatever the audio, so a channel's name only counts when there are two.
@@ -42,7 +42,7 @@ def read_ctm(path: str) -> dict[str, list[Track]]:
     distinct = set(tokens)
     if any(token == "<b>" or token.startswith("▁") for token in distinct):
         raise ProsodyError(f"{path} holds a recogniser's tokens, not words. Remove it, and give the CTM file of words.")
-    phrases = any(" " in token for token in distinct)
+    whole = Track(tokens, starts_s, ends_s, phrases=any(" " in token for token in distinct))
     recordings: dict[str, list[Track]] = {}
     for recording, voices in rows.items():
         names = tuple(sorted({channel for channel, _ in voices}))
@@ -51,16 +51,12 @@ def read_ctm(path: str) -> dict[str, list[Track]]:
         for (name, speaker), own in voices.items():
             merged.setdefault((name, spelled[speaker]), []).extend(own)
         for (name, speaker), own in merged.items():
-            order = spoken_order(own, starts_s)
-            recordings.setdefault(recording, []).append(
-                Track(
-                    [tokens[row] for row in order],
-                    [starts_s[row] for row in order],
-                    [ends_s[row] for row in order],
-                    speaker=speaker or (name if len(names) > 1 else None),
-                    channel=names.index(name) if names in _SIDES else None,
-                    phrases=phrases,
-                    anonymous=speaker is None or is_diarised(speaker),
-                )
+            track = picked(
+                whole,
+                spoken_order(own, starts_s.__getitem__),
+                speaker=speaker or (name if len(names) > 1 else None),
+                channel=names.index(name) if names in _SIDES else None,
+                anonymous=speaker is None or is_diarised(speaker),
             )
+            recordings.setdefault(recording, []).append(track)
     return recordings

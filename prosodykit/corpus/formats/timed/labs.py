@@ -9,9 +9,8 @@ import re
 from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.formats.decoding import read_text
 from prosodykit.corpus.formats.tiered.fave import fave_tiers
-from prosodykit.corpus.text.speaker_names import said_in
 from prosodykit.corpus.text.time_stamps import stamped_lines
-from prosodykit.corpus.text.turns import name_speakers, phrase_tracks, read_turns
+from prosodykit.corpus.text.turns import name_speakers, phrase_tracks, read_turns, said_in
 from prosodykit.corpus.text.words import are_phones, are_phrases, is_silence
 from prosodykit.corpus.token_tracks import Item, Tier, Track, speaker_tracks
 from prosodykit.errors import ProsodyError

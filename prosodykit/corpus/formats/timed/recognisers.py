@@ -12,14 +12,16 @@ from math import nan
 from typing import Any
 
 from prosodykit.corpus.audio import open_audio
+from prosodykit.corpus.formats.decoding import parse_json, read_text
+from prosodykit.corpus.formats.tiered.textgrid import mfa_tiers
 from prosodykit.corpus.formats.timed.word_pieces import join_pieces, spaced_like
 from prosodykit.corpus.text.turns import phrase_tracks
 from prosodykit.corpus.text.words import are_phrases
-from prosodykit.corpus.token_tracks import Item, Track, speaker_tracks
+from prosodykit.corpus.token_tracks import Item, Tier, Track, speaker_tracks
 from prosodykit.errors import ProsodyError
 
 # A word's own fields, then those of the objects that hold it.
-_Entry = ChainMap[str, Any]
+_Fields = ChainMap[str, Any]
 
 _SPEAKER = "speaker speaker_id speakerId speaker_label speakerLabel speaker_tag speakerTag"
 _GOOGLE_TAGS = ("speakerTag", "speaker_tag")
@@ -49,10 +51,10 @@ class _Layout:
     # Its speakers' names are made up for each recording.
     anonymous: bool = True
     recognised: bool = True
-    prepare: Callable[[list[_Entry], Any], list[_Entry]] | None = None
+    prepare: Callable[[list[_Fields], Any], list[_Fields]] | None = None
 
 
-def _with_unaligned(entries: list[_Entry], document: Any) -> list[_Entry]:
+def _with_unaligned(entries: list[_Fields], document: Any) -> list[_Fields]:
     """WhisperX leaves the words out of a segment that it cannot align."""
     return [
         ChainMap(word, segment)
@@ -61,33 +63,33 @@ def _with_unaligned(entries: list[_Entry], document: Any) -> list[_Entry]:
     ]
 
 
-def _if_milliseconds(entries: list[_Entry], document: Any) -> list[_Entry]:
+def _if_milliseconds(entries: list[_Fields], document: Any) -> list[_Fields]:
     """Others use AssemblyAI's names for times in seconds."""
     spans = [(_seconds(entry.maps[0].get("start")), _seconds(entry.maps[0].get("end"))) for entry in entries]
     whole = not any(time % 1 > 0 for span in spans for time in span)
     return entries if whole and any(end - start > _FEWEST_MS for start, end in spans) else []
 
 
-def _if_tokens_spell_the_text(entries: list[_Entry], document: Any) -> list[_Entry]:
+def _if_tokens_spell_the_text(entries: list[_Fields], document: Any) -> list[_Fields]:
     """whisper.cpp cuts a character between two tokens if need be, and then only its segments can be read."""
     tokens = "".join(entry["text"] for entry in entries if not _CONTROL_TOKEN.fullmatch(entry["text"]))
     text = "".join(segment["text"] for segment in document["transcription"])
     return entries if tokens.isascii() or tokens.split() == text.split() else []
 
 
-def _with_aws_speakers(entries: list[_Entry], document: Any) -> list[_Entry]:
+def _with_aws_speakers(entries: list[_Fields], document: Any) -> list[_Fields]:
     """Older results name the speakers in a list of their own, by each word's start."""
     turns = _find(document, "results.speaker_labels.segments.*.items.*")
     speakers = {turn.get("start_time"): {"speaker_label": turn.get("speaker_label")} for turn, _ in turns}
     return [ChainMap(*entry.maps, speakers.get(entry.get("start_time"), {})) for entry in entries]
 
 
-def _with_deepgram_channels(entries: list[_Entry], document: Any) -> list[_Entry]:
+def _with_deepgram_channels(entries: list[_Fields], document: Any) -> list[_Fields]:
     numbers = {id(channel): number for number, channel in enumerate(document["results"]["channels"])}
     return [ChainMap(entry.maps[0], {"channel": numbers[id(entry.maps[2])]}) for entry in entries]
 
 
-def _as_google_means(entries: list[_Entry], document: Any) -> list[_Entry]:
+def _as_google_means(entries: list[_Fields], document: Any) -> list[_Fields]:
     """With speakers, the last result lists all the words again. A zero is left out, or stands for no speaker."""
     for entry in entries:
         word = {key: value for key, value in entry.maps[0].items() if not (key in _GOOGLE_TAGS and value in (0, "0"))}
@@ -142,8 +144,11 @@ _LAYOUTS = {
 }
 
 
-def recogniser_tracks(document: Any, path: str, audio: str | None = None) -> list[Track] | str | None:
+def read_json(path: str, audio: str | None = None) -> list[Tier] | list[Track] | str | None:
     """Timed words or phrases; or the text, if nothing was timed; or None for JSON that is about something else."""
+    document = parse_json(read_text(path), path)
+    if (tiers := mfa_tiers(document, path)) is not None:
+        return tiers
     if isinstance(document, list):
         keys = {key for item in document if isinstance(item, dict) for key in item}
         document = {next((name for key, name in _LISTS.items() if key in keys), "words"): document}
@@ -182,7 +187,7 @@ def _first(node: Mapping[str, Any], paths: str) -> Any:
     return None
 
 
-def _entries(document: dict[str, Any], layout: _Layout) -> list[_Entry]:
+def _entries(document: dict[str, Any], layout: _Layout) -> list[_Fields]:
     for path in layout.words.split():
         entries = [ChainMap(word, *holders) for word, holders in _find(document, path) if isinstance(word, dict)]
         timed = any(_first(entry.maps[0], f"{layout.start} {layout.end}") is not None for entry in entries)
@@ -202,7 +207,7 @@ def _transcript(document: dict[str, Any], layout: _Layout) -> str:
     return next(filter(None, texts), "")
 
 
-def _tracks(entries: list[_Entry], layout: _Layout, transcript: str, audio: str | None) -> list[Track]:
+def _tracks(entries: list[_Fields], layout: _Layout, transcript: str, audio: str | None) -> list[Track]:
     if len({str(entry.get("recording")) for entry in entries}) > 1:
         raise ValueError("it covers several recordings, which needs a CSV, JSON Lines or Parquet table")
     items = [item for item in _items(entries, layout) if not _CONTROL_TOKEN.fullmatch(item.text)]
@@ -230,7 +235,7 @@ def _are_letters(items: list[Item]) -> bool:
     return all(len(item.text) == 1 for item in items) and any(item.text == " " for item in items)
 
 
-def _items(entries: list[_Entry], layout: _Layout) -> Iterator[Item]:
+def _items(entries: list[_Fields], layout: _Layout) -> Iterator[Item]:
     speakers = [_speaker(entry) for entry in entries]
     # A diariser skips words that have no times. They stay with the speaker before them.
     speaker = next(filter(None, speakers), None)
@@ -248,7 +253,7 @@ def _items(entries: list[_Entry], layout: _Layout) -> Iterator[Item]:
         yield Item(text, _seconds(start) / layout.per_second, _seconds(end) / layout.per_second, speaker, channel)
 
 
-def _speaker(entry: _Entry) -> str | None:
+def _speaker(entry: _Fields) -> str | None:
     names = (own[key] for own in entry.maps for key in _SPEAKER.split() if key in own)
     given = (name for name in names if isinstance(name, str | int | float) and name == name and name not in ("", "?"))
     return next((str(name).removesuffix(".0") for name in given), None)

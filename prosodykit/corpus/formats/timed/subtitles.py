@@ -7,9 +7,8 @@ from itertools import takewhile
 from statistics import median
 
 from prosodykit.corpus.formats.decoding import read_text
-from prosodykit.corpus.text.speaker_names import said_in
 from prosodykit.corpus.text.time_stamps import CLOCK, seconds
-from prosodykit.corpus.text.turns import name_speakers, phrase_tracks
+from prosodykit.corpus.text.turns import name_speakers, phrase_tracks, said_in
 from prosodykit.corpus.text.words import are_phrases
 from prosodykit.corpus.token_tracks import Item, Track, speaker_tracks
 from prosodykit.errors import ProsodyError

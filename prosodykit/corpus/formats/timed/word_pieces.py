@@ -2,7 +2,7 @@
 
 import re
 
-from prosodykit.corpus.text.words import UNSPACED, split_marks
+from prosodykit.corpus.text.words import count_unspaced, split_marks
 from prosodykit.corpus.token_tracks import Item
 
 # A word does not go on after a dash or a silence this long, nor after a full stop with a capital.
@@ -30,7 +30,7 @@ def _continues(pieces: list[Item], item: Item) -> bool:
     last, tail = pieces[-1], "".join(piece.text[-4:] for piece in pieces[-3:])
     if not item.text or item.text[0].isspace() or not last.text or (item.speaker, item.channel) != last[3:5]:
         return False
-    if UNSPACED.search(tail[-1] + item.text[0]) or tail.endswith(_DASHES):
+    if count_unspaced(tail[-1] + item.text[0]) or tail.endswith(_DASHES):
         return False
     if not item.text[0].isalnum():
         return True
@@ -50,7 +50,7 @@ def spaced_like(text: str, items: list[Item]) -> list[Item]:
     done = 0
     for item in items:
         at = text.find(item.text, done, done + len(item.text) + _FURTHEST)
-        inside = at > 0 and done > 0 and _INSIDE_A_WORD.fullmatch(text, done, at) and not UNSPACED.search(item.text)
+        inside = at > 0 and done > 0 and _INSIDE_A_WORD.fullmatch(text, done, at) and not count_unspaced(item.text)
         spaced.append(item._replace(text=(text[done:at] if inside else " ") + item.text))
         done = at + len(item.text) if at >= 0 else done
     return spaced
