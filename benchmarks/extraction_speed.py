@@ -30,6 +30,19 @@ _RUNS = 3
 # An entrant repeats its pass for at least this long, and a slow one stops early.
 _LEAST_S, _PATIENCE_S = 0.5, 3.0
 
+_CALLS = """
+import sys, threading, prosodykit
+from prosodykit.extraction.run import processes, workers
+{setup}
+for _ in range({calls}):
+    prosodykit.extract(sys.argv[1])
+"""
+_THREADED = "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+# Its first call is the cost: it imports pandas.
+_WITH_PYARROW_ARRAY = "import pyarrow; pyarrow.array([0])"
+_NO_LINGERING = "processes.LocalWorkers.close = lambda self: processes._stop(self._idle)"
+_ONLY_FORKS = "workers._FORKS_FOR_SMALL_JOBS = sys.maxsize"
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -76,11 +89,14 @@ def compare(front_end: bool, corpus: Path, seconds: float) -> dict[str, float]:
 
 
 def time_command(*arguments: str | Path, runs: int = _RUNS, **environment: str) -> Cost:
+    return _time_process([Path(sys.executable).with_name("prosodykit"), *arguments], runs, environment)
+
+
+def _time_process(command: list[str | Path], runs: int, environment: dict[str, str]) -> Cost:
     costs = []
     for _ in range(runs):
         with tempfile.TemporaryFile() as output:
             wall_s = time.perf_counter()
-            command = [Path(sys.executable).with_name("prosodykit"), *arguments]
             process = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | environment)
             _, status, usage = os.wait4(process.pid, 0)
             wall_s, process.returncode = time.perf_counter() - wall_s, os.waitstatus_to_exitcode(status)
@@ -140,6 +156,22 @@ def time_extract(corpus: Path, hours: float, peers: dict[str, float], cores: lis
         )
 
 
+def time_shortcuts(corpus: Path) -> None:
+    """What the code that is there only for speed saves, each against the same run with it switched off."""
+    with tempfile.TemporaryDirectory() as scratch:
+        corpora = apart(build_corpora, corpus, Path(scratch), 10)
+        flac = min(corpora[list(FORMATS)[1]][0].rglob("*.flac"))
+        click.echo(f"\n{'CPU s, workers included':60}    with  without")
+        for name, (file, calls, setup, off) in {
+            "Arrow arrays from buffers: one WAV file": (corpora[ONE_FILE][0], 1, "", _WITH_PYARROW_ARRAY),
+            "Lingering workers: 10 calls on a FLAC file, as in a notebook": (flac, 10, _THREADED, _NO_LINGERING),
+            "A lasting worker in place of forks: 100 calls in a script": (flac, 100, "", _ONLY_FORKS),
+        }.items():
+            scripts = (_CALLS.format(setup=setup + extra, calls=calls) for extra in ("", off))
+            costs = [_time_process([sys.executable, "-c", script, file], 2, {}) for script in scripts]
+            click.echo(f"  {name:60}{costs[0].cpu_s:6.2f}{costs[1].cpu_s:9.2f}")
+
+
 def _side_by_side_s(corpus: Path, runs: int) -> float:
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(runs) as pool:
         outs = [Path(scratch, f"{run}.parquet") for run in range(runs)]
@@ -155,13 +187,15 @@ def _wall_s(corpus: Path, cores: list[int], out: Path) -> float:
 @click.argument("corpus", type=click.Path(exists=True, path_type=Path))
 @click.option("--seconds", default=120.0, show_default=True, help="How much of the corpus the peers analyse.")
 @click.option("--hours", default=3.0, show_default=True, help="How much audio `extract` gets, by repeating the corpus.")
-@click.option("--only", type=click.Choice(["pitch", "extract"]), help="Run one half of the benchmark.")
+@click.option("--only", type=click.Choice(["pitch", "extract", "shortcuts"]), help="Run one part of the benchmark.")
 def main(corpus: Path, seconds: float, hours: float, only: str | None) -> None:
     cores = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cores[-1:])
-    if only != "extract":
+    if only in (None, "pitch"):
         compare(False, corpus, seconds)
-    if only != "pitch":
+    if only in (None, "shortcuts"):
+        time_shortcuts(corpus)
+    if only in (None, "extract"):
         time_extract(corpus, hours, compare(True, corpus, seconds), cores)
 
 

@@ -155,10 +155,7 @@ def _prepare(found: Corpus, options: ExtractOptions) -> None:
             import_extra(_REFERENCE_MODULES[options.pitch], "reference")
     # A cluster's workers may have other processors, and compile for their own.
     if options.scheduler is None:
-        if not features.is_compiled():
-            options.progress.say("Compiling the audio kernels for this machine. Only the first run waits for this.")
-            options.progress.start("Compiling")
-        features.prepare()
+        features.prepare(options.progress)
 
 
 def _merge_repeats(summary: Summary, options: ExtractOptions) -> None:

@@ -5,7 +5,7 @@ from prosodykit.features.frames import TIMBRE_TRACKS, Frames, Pitch
 from prosodykit.features.measures import pool, pool_words
 from prosodykit.features.pooling import POOLED
 from prosodykit.features.segments import find_segments, speech_seconds
-from prosodykit.features.simd.compiler import is_compiled, prepare
+from prosodykit.features.simd.compiler import prepare
 
 __all__ = [
     "PITCH_TRACKERS",
@@ -15,7 +15,6 @@ __all__ = [
     "Pitch",
     "analyse",
     "find_segments",
-    "is_compiled",
     "pool",
     "pool_words",
     "prepare",

@@ -59,10 +59,6 @@ def has_whole_groups(sample_rate: int) -> bool:
     return sample_rate * LONGEST_GROUP % FRAME_RATE_HZ == 0 and 8000 <= sample_rate <= 384_000
 
 
-def count_frames(samples: int, sample_rate: int) -> int:
-    return -(-samples * FRAME_RATE_HZ // sample_rate)
-
-
 @cache
 def _design(sample_rate: int) -> tuple[int, int, Filter, Filter]:
     hops = FRAME_RATE_HZ // math.gcd(sample_rate, FRAME_RATE_HZ)
@@ -75,7 +71,7 @@ def _design(sample_rate: int) -> tuple[int, int, Filter, Filter]:
 def split_bands(samples: np.ndarray, sample_rate: int) -> Bands:
     """Of contiguous float32 samples, at least one."""
     hops, rows, to_wide, to_low = _design(sample_rate)
-    frames = count_frames(len(samples), sample_rate)
+    frames = -(-len(samples) * FRAME_RATE_HZ // sample_rate)
     groups = -(-(frames + 2 * LEAD) // (hops * LANES)) * LANES
     group = hops * sample_rate // FRAME_RATE_HZ
     wide, moments = empty(hops * rows, groups), empty(hops * 2 * _PARTS, groups)

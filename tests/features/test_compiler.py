@@ -9,7 +9,7 @@ import prosodykit
 PROBE = """
 import sys
 from prosodykit.features import segments
-was_compiled = segments._overlap.is_compiled()
+was_compiled = segments._overlap.load()
 segments._overlap.prepare()
 print(was_compiled, "scipy.linalg" in sys.modules)
 """

@@ -6,7 +6,7 @@ from features.sounds import RATE, noise, vowel
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prosodykit import ProsodyError, table
+from prosodykit import ProsodyError
 from prosodykit.features import POOLED, Frames, analyse, pool_words
 
 
@@ -24,11 +24,11 @@ def scattered():
     return Frames(tracks, 2.0)
 
 
-def test_the_columns_are_the_tables():
-    widths = {name: columns.stop - columns.start for name, columns in POOLED.items()}
-    assert set(widths) <= set(table.SCHEMA.names)
-    assert widths["timbre"] == table.TIMBRE_SIZE
-    assert widths["f0_contour_st"] == widths["energy_contour_db"] == table.CONTOUR_POINTS
+def test_the_public_slices_stay_where_they_are():
+    singles = ["f0_mean_hz", "f0_min_hz", "f0_max_hz", "f0_sd_st", "f0_slope_st_per_s", "voiced_fraction"]
+    singles += ["energy_mean_db", "energy_max_db", "f1_hz", "f2_hz"]
+    lists = {"f0_contour_st": slice(10, 15), "energy_contour_db": slice(15, 20), "timbre": slice(20, 32)}
+    assert {name: slice(at, at + 1) for at, name in enumerate(singles)} | lists == POOLED
 
 
 @given(st.integers(0, 199), st.integers(1, 80))

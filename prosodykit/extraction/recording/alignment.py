@@ -18,7 +18,6 @@ from prosodykit.corpus.text.transcripts import transcript_words
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.recording.channels import channel_to_hear
 from prosodykit.extraction.recording.phrases import Phrase, find_phrases, phrase_segments, touching_runs, widened
 from prosodykit.extraction.recording.sound import AnalysedAudio, is_timed, untime
@@ -28,7 +27,6 @@ from prosodykit.extraction.recording.words import Spoken
 NOT_ENGLISH = "not English"
 
 _T = TypeVar("_T")
-_ALIGNER_RATE = 16_000
 _NO_TRACK = Track([], [], [])
 # A speaker with fewer words is taken to speak the language of the whole recording.
 _FEW_WORDS = 10
@@ -52,12 +50,7 @@ class RunError(ProsodyError):
 
 
 def time_words(
-    recording: Recording,
-    spoken: Spoken,
-    text: str | None,
-    sound: AnalysedAudio | None,
-    options: ExtractOptions,
-    problems: list[Problem],
+    recording: Recording, spoken: Spoken, text: str | None, sound: AnalysedAudio | None, problems: list[Problem]
 ) -> Timed:
     """Give times to the speakers whose words all lack them. With no words, start from the transcript or the audio."""
     untimed = [(track, words) for track, words in spoken if not is_timed(words)]
@@ -71,12 +64,12 @@ def time_words(
         for phrase in chain.from_iterable(find_phrases(untimed, np.inf)):
             phrase.time_lone_word()
         return Timed(spoken)
-    timer = _Timer(recording, sound, options, problems)
+    timer = _Timer(recording, sound, problems)
     timed = timer.from_phrases(spoken, untimed) if spoken else timer.from_text(text)
-    if options.saved_folder and timed.how != "segmented":
+    if (folder := sound.options.saved_folder) and timed.how != "segmented":
         speakers = [(track.speaker, [word for word in words if word.text]) for track, words in timed.spoken]
         try:
-            save_textgrid(file_for(options.saved_folder, recording.name, ".TextGrid"), speakers, sound.audio.duration_s)
+            save_textgrid(file_for(folder, recording.name, ".TextGrid"), speakers, sound.audio.duration_s)
         except ProsodyError as error:
             problems.append(Problem(NOT_SAVED, str(error)))
     return timed
@@ -86,14 +79,13 @@ def time_words(
 class _Timer:
     recording: Recording
     sound: AnalysedAudio
-    options: ExtractOptions
     problems: list[Problem]
 
     def from_text(self, text: str | None) -> Timed:
         flags: tuple[str, ...] = ()
-        if not text and self.options.transcribe:
+        if not text and self.sound.options.transcribe:
             samples = self._samples(Phrase([(_NO_TRACK, [])], 0.0, self.sound.audio.duration_s))
-            text, flags = _ask(partial(align.transcribe, samples, self.options.transcribe)), ("transcribed",)
+            text, flags = _ask(partial(align.transcribe, samples, self.sound.options.transcribe)), ("transcribed",)
         words = transcript_words(text) if text else []
         if not (text and words):
             return self._segments(_NO_TRACK, None, ())
@@ -138,15 +130,12 @@ class _Timer:
         return Timed(spoken, "segmented" if len(foreign) == sum(map(len, threads)) else "aligned")
 
     def _can_align(self, text: str) -> bool:
-        return self.options.align_model is not None or align.is_english(text)
-
-    def _channel(self, tracks: list[Track]) -> int | None:
-        return channel_to_hear(self.recording, tracks, self.sound, self.options)
+        return self.sound.options.align_model is not None or align.is_english(text)
 
     def _samples(self, phrase: Phrase) -> np.ndarray:
-        audio, channel = self.sound.audio, self._channel([track for track, _ in phrase.turns])
+        audio, channel = self.sound.audio, channel_to_hear([track for track, _ in phrase.turns], self.sound)
         end_s = phrase.end_s if phrase.end_s < audio.duration_s else None
-        return audio.read(channel, _ALIGNER_RATE, max(phrase.start_s, 0.0), end_s)
+        return audio.read(channel, align.SAMPLE_RATE, max(phrase.start_s, 0.0), end_s)
 
     def _align(self, phrase: Phrase, *, force: bool = False) -> str | None:
         """Time the words, or leave them untimed and say why they do not fit the audio."""
@@ -157,10 +146,10 @@ class _Timer:
         texts = list(map(_as_heard, words))
         # Words that are forced into place could land on the padding.
         pad_s = _PAD_S if end_s < self.sound.audio.duration_s and not force else 0.0
-        samples = np.pad(self._samples(phrase), (0, round(pad_s * _ALIGNER_RATE)))
+        samples = np.pad(self._samples(phrase), (0, round(pad_s * align.SAMPLE_RATE)))
         try:
             starts_s, ends_s = _ask(
-                partial(align.align_words, samples, texts, model=self.options.align_model, force=force)
+                partial(align.align_words, samples, texts, model=self.sound.options.align_model, force=force)
             )
         except RunError:
             raise
@@ -225,7 +214,7 @@ class _Timer:
         return Timed([(track, segments)], "segmented", text)
 
     def _find_segments(self, track: Track, flags: tuple[str, ...]) -> list[Word]:
-        channel = self._channel([track])
+        channel = channel_to_hear([track], self.sound)
         starts_s, ends_s = features.find_segments(self.sound.frames(channel))
         if not len(starts_s):
             starts_s, ends_s = self.sound.unvoiced_stretches(channel)

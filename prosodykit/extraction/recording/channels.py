@@ -29,18 +29,16 @@ def option_name(recording: Recording, track: Track, options: ExtractOptions) -> 
     return next((name for name in names if name in options.channels), None)
 
 
-def _given_channel(recording: Recording, track: Track, sound: AnalysedAudio, options: ExtractOptions) -> int | None:
+def _given_channel(track: Track, sound: AnalysedAudio) -> int | None:
     """The channel that the options or the alignment name. None for mono audio."""
     if sound.audio.channels == 1:
         return None
-    return options.channels.get(option_name(recording, track, options), track.channel)
+    return sound.options.channels.get(option_name(sound.recording, track, sound.options), track.channel)
 
 
-def channel_to_hear(
-    recording: Recording, tracks: list[Track], sound: AnalysedAudio, options: ExtractOptions
-) -> int | None:
+def channel_to_hear(tracks: list[Track], sound: AnalysedAudio) -> int | None:
     """The channel in which to look for these speakers' words while they have no times, or None to mix."""
-    channel, *others = {_given_channel(recording, track, sound, options) for track in tracks}
+    channel, *others = {_given_channel(track, sound) for track in tracks}
     if channel is not None and not others:
         return channel
     return 0 if _mix_cancels(sound) else None
@@ -51,17 +49,9 @@ def _mix_cancels(sound: AnalysedAudio) -> bool:
     return sound.audio.channels > 1 and sound.likeness < -_ALIKE
 
 
-def speaker_channel(
-    recording: Recording,
-    track: Track,
-    words: list[Word],
-    sound: AnalysedAudio,
-    options: ExtractOptions,
-    *,
-    shared: bool,
-) -> int | None:
+def speaker_channel(track: Track, words: list[Word], sound: AnalysedAudio, *, shared: bool) -> int | None:
     """The channel to analyse for these words, or None to mix. Words whose mix may hold another voice get a flag."""
-    given = _given_channel(recording, track, sound, options)
+    given = _given_channel(track, sound)
     if given is not None or sound.audio.channels == 1:
         return given
     duration_s = sound.audio.duration_s

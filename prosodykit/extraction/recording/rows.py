@@ -15,15 +15,14 @@ from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.pauses import set_pauses
 from prosodykit.corpus.text.sentences import Utterance, split_speakers
-from prosodykit.corpus.text.words import track_words
+from prosodykit.corpus.text.words import Word, track_words
 from prosodykit.corpus.token_tracks import Track
 from prosodykit.corpus.word_sources import Sources, read_sources
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.recording.alignment import RunError, Timed, time_words
 from prosodykit.extraction.recording.channels import speaker_channel
-from prosodykit.extraction.recording.checks import check_against_audio, check_overlaps
-from prosodykit.extraction.recording.coverage import check_coverage
+from prosodykit.extraction.recording.checks import check_against_audio, check_coverage, check_overlaps
 from prosodykit.extraction.recording.retiming import check_clock, fit_to_sound, forget_pauses_in_silence
 from prosodykit.extraction.recording.sound import AnalysedAudio, Interval, is_timed, times_of
 from prosodykit.extraction.recording.speaker_turns import name_timed, name_tracks
@@ -67,16 +66,15 @@ def read_rows(rows: Rows, options: ExtractOptions) -> None:
 
 
 def measure_rows(rows: Rows, options: ExtractOptions, spans_of: Callable[[Utterance], Sequence[Interval]]) -> None:
-    families = families_of(options.level)
     recording, sources, problems = rows.recording, rows.sources, rows.problems
     with (
         open_audio(recording.audio) if recording.audio else nullcontext() as audio,
-        closing(AnalysedAudio(audio, options.pitch, families)) if audio else nullcontext() as sound,
+        closing(AnalysedAudio(audio, recording, options)) if audio else nullcontext() as sound,
     ):
         recognised = [(track, words) for track, words in rows.spoken if track.recognised and is_timed(words)]
-        timed = time_words(recording, rows.spoken, sources.text, sound, options, problems)
+        timed = time_words(recording, rows.spoken, sources.text, sound, problems)
         if sound and recording.stretches and not (rows.spoken or timed.text):
-            timed = name_timed(recording, timed, sound, options)
+            timed = name_timed(timed, sound)
         if recognised:
             check_clock(sources.tracks_path, recognised, problems)
         rows.how, rows.audio_s = timed.how, audio.duration_s if audio else 0.0
@@ -86,7 +84,7 @@ def measure_rows(rows: Rows, options: ExtractOptions, spans_of: Callable[[Uttera
         for number, (track, words) in enumerate(timed.spoken):
             # Utterances may be split at pauses, so these words get theirs first.
             if sound and any(words is own for _, own in recognised):
-                channels[number] = speaker_channel(recording, track, words, sound, options, shared=shared)
+                channels[number] = speaker_channel(track, words, sound, shared=shared)
                 fit_to_sound(words, sound.frames(channels[number]))
         for number, utterances in enumerate(_split(recording, timed, sources.trees, problems)):
             track, words = timed.spoken[number]
@@ -95,13 +93,10 @@ def measure_rows(rows: Rows, options: ExtractOptions, spans_of: Callable[[Uttera
             listen = None
             if sound:
                 if number not in channels:
-                    channels[number] = speaker_channel(recording, track, words, sound, options, shared=shared)
+                    channels[number] = speaker_channel(track, words, sound, shared=shared)
                 voice.channel = channels[number]
-                frames, spans = sound.frames(voice.channel), [span for group in voice.spans for span in group]
-                pooled = features.pool(frames, *times_of(spans), families)
-                voice.pooled = pooled.rows
-                by_word = pooled if spans == words else features.pool(frames, *times_of(words), ["f0"])
-                check_against_audio(sources.tracks_path, words, by_word["f0_mean_hz"], sound.audio, problems)
+                f0_hz = _pool(voice, words, sound.frames(voice.channel), options.level)
+                check_against_audio(sources.tracks_path, words, f0_hz, sound.audio, problems)
                 listen = partial(sound.holds_speech, voice.channel)
             set_pauses(utterances, others, listen)
             if track.recognised:
@@ -120,6 +115,14 @@ def measure_rows(rows: Rows, options: ExtractOptions, spans_of: Callable[[Uttera
                 write_frames(options.frames_folder, recording, used, options.settings())
             except ProsodyError as error:
                 raise RunError(str(error)) from error
+
+
+def _pool(voice: VoiceRows, words: list[Word], frames: features.Frames, level: str) -> np.ndarray:
+    """Measure the voice's rows. Returns the mean F0 of its words, by which the alignment is checked."""
+    spans = [span for group in voice.spans for span in group]
+    pooled = features.pool(frames, *times_of(spans), families_of(level))
+    voice.pooled = pooled.rows
+    return (pooled if spans == words else features.pool(frames, *times_of(words), ["f0"]))["f0_mean_hz"]
 
 
 def _split(recording: Recording, timed: Timed, trees: list[str], problems: list[Problem]) -> list[list[Utterance]]:

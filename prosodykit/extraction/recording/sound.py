@@ -11,7 +11,10 @@ import numpy as np
 
 from prosodykit import features
 from prosodykit.corpus.audio import Audio
+from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.words import Word
+from prosodykit.extraction.options import ExtractOptions
+from prosodykit.table.columns import families_of
 
 # In a longer recording, only the channel in use has its frames in memory.
 _LONG_S = 3600.0
@@ -64,9 +67,9 @@ def speech_level_db(frames: features.Frames, words: list[Word]) -> float:
 
 
 class AnalysedAudio:
-    def __init__(self, audio: Audio, pitch: str, families: Sequence[str]) -> None:
-        self.audio = audio
-        self._analyse = partial(features.analyse, pitch=pitch, families=families)
+    def __init__(self, audio: Audio, recording: Recording, options: ExtractOptions) -> None:
+        self.audio, self.recording, self.options = audio, recording, options
+        self._analyse = partial(features.analyse, pitch=options.pitch, families=families_of(options.level))
         self._frames: dict[int | None, features.Frames] = {}
         self._aside: dict[int | None, tuple[IO[bytes], float, tuple[str, ...]]] = {}
         self._files = ExitStack()

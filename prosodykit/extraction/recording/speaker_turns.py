@@ -8,10 +8,8 @@ from itertools import accumulate
 from math import inf, isnan
 
 from prosodykit import features
-from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track, by_speaker
-from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.recording.alignment import Timed
 from prosodykit.extraction.recording.channels import channel_to_hear
 from prosodykit.extraction.recording.sound import AnalysedAudio
@@ -48,21 +46,21 @@ def name_tracks(tracks: list[Track], stretches: Sequence[Track]) -> list[Track]:
     return named
 
 
-def name_timed(recording: Recording, timed: Timed, sound: AnalysedAudio, options: ExtractOptions) -> Timed:
+def name_timed(timed: Timed, sound: AnalysedAudio) -> Timed:
     """The rows of a recording with no alignment, by its stretches. Segments outside them are left out."""
     ((whole, words),) = timed.spoken
     spoken: Spoken = []
     if timed.how == "segmented":
-        for track in recording.stretches:
-            frames = sound.frames(channel_to_hear(recording, [track], sound, options))
+        for track in sound.recording.stretches:
+            frames = sound.frames(channel_to_hear([track], sound))
             spans_s = list(zip(*(edges_s.tolist() for edges_s in features.find_segments(frames)), strict=True))
             found = zip(spans_s, _stretches_at(spans_s, [track], slack_s=0.0), strict=True)
             spoken.append((track, [Word(None, at_s, end_s, token=one[1]) for (at_s, end_s), one in found if one]))
     else:
-        spoken = [(track, []) for track in (*recording.stretches, whole)]
+        spoken = [(track, []) for track in (*sound.recording.stretches, whole)]
         lists = {id(track): own for track, own in spoken}
         spans_s = [(word.start_s, word.end_s) for word in words]
-        for word, one in zip(words, _stretches_at(spans_s, recording.stretches), strict=True):
+        for word, one in zip(words, _stretches_at(spans_s, sound.recording.stretches), strict=True):
             track, word.token = one or (whole, word.token)
             lists[id(track)].append(word)
     spoken = [(track, own) for track, own in spoken if own]

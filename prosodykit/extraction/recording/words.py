@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from math import nan
 
+import numpy as np
+
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.matching import edits
@@ -12,12 +14,14 @@ from prosodykit.corpus.text.words import BARE_SILENCES, Word, holds_phrases, tra
 from prosodykit.corpus.token_tracks import Item, Track, by_speaker
 from prosodykit.corpus.word_sources import Sources, count_marks
 from prosodykit.errors import ProsodyError
-from prosodykit.extraction.recording.checks import check_units
 
 Spoken = list[tuple[Track, list[Word]]]
 
 # Where more words than this differ in a row, the transcript says nothing of who speaks them.
 _FEW_WORDS = 10
+# A held vowel can last this long, but seldom a whole number of seconds.
+_LONG_WORD_S = 15.0
+_LONGEST_WORD_S = 60.0
 
 
 def read_words(recording: Recording, sources: Sources, problems: list[Problem]) -> Spoken:
@@ -29,7 +33,7 @@ def read_words(recording: Recording, sources: Sources, problems: list[Problem]) 
     for track in tracks:
         track, words = _phrase_words(track) if holds_phrases(track) else (track, track_words(track, sources.text))
         if words:
-            check_units(sources.tracks_path, words)
+            _check_units(sources.tracks_path, words)
             spoken.append((track, words))
     if sources.tracks is not None and not spoken:
         remedy = "Fill its rows in, or delete them" if recording.tracks else "Align it again, or check --tier"
@@ -47,6 +51,20 @@ def read_words(recording: Recording, sources: Sources, problems: list[Problem]) 
     if any(track.text for track in tracks):
         _apply_own_text(spoken, text)
     return spoken
+
+
+def _check_units(path: str, words: list[Word]) -> None:
+    """Refuse times in milliseconds, frames or samples that are given as seconds."""
+    middle = words[len(words) // 2]
+    if 0 < middle.end_s - middle.start_s < _LONG_WORD_S:
+        return
+    timed = [word for word in words if word.end_s > word.start_s]
+    usual_s = np.median([word.end_s - word.start_s for word in timed] or [0.0])
+    if usual_s > (_LONG_WORD_S if all(word.end_s.is_integer() for word in timed) else _LONGEST_WORD_S):
+        raise ProsodyError(
+            f"{path}: its words would last about {usual_s:,.0f} s each, so its times are not seconds. "
+            "Convert them or, in a table of milliseconds, name the columns start_ms and end_ms."
+        )
 
 
 def _phrase_words(track: Track) -> tuple[Track, list[Word]]:
@@ -68,7 +86,9 @@ def _by_turns(track: Track, turns: list[Item]) -> list[Track]:
     for edit, first, stop, their_first, their_stop in edits(
         *([spelling(word.text or "") for word in own] for own in (words, written))
     ):
-        for step, word in enumerate(words[first:stop] if edit != "delete" else ()):
+        if edit == "delete":
+            continue
+        for step, word in enumerate(words[first:stop]):
             theirs = written[their_first + step * (their_stop - their_first) // (stop - first)]
             if edit == "equal" or stop - first < _FEW_WORDS:
                 speakers[word.token] = turns[theirs.token].speaker

@@ -87,8 +87,17 @@ def _extract(run: RunContext, recordings: list[Recording]) -> TablePart:
 
 def _part(stamp: ChunkStamp, everything: list[Rows], done: list[Rows], run: RunContext) -> TablePart:
     part = TablePart(stamp, Summary(problems=[problem for rows in everything for problem in _problems(rows)]))
-    if done:
-        _fill(part, done, run)
+    if not done:
+        return part
+    voices = [voice for rows in done for voice in rows.voices]
+    columns = shared_columns(done) | LEVELS[run.options.level].columns(voices, part.languages)
+    for name, column in given_labels(voices, run.speaker_labels).items():
+        columns[LABEL_MARK + name] = column
+        part.label_kinds[name] = value_kinds(column.dictionary.to_pylist())
+    part.batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
+    if any(rows.recording.audio for rows in done):
+        part.pooled = np.concatenate(list(map(_pooled, voices)))
+    _count(part.summary, done, run.options)
     return part
 
 
@@ -117,18 +126,6 @@ def _survives(step: Callable[[Rows], object], rows: Rows) -> bool:
         message = f"{recording.path} could not be processed ({error!r}). If its files are sound, report this as a bug."
     rows.problems = [Problem("skipped", message, skipped=True)]
     return False
-
-
-def _fill(part: TablePart, done: list[Rows], run: RunContext) -> None:
-    voices = [voice for rows in done for voice in rows.voices]
-    columns = shared_columns(done) | LEVELS[run.options.level].columns(voices, part.languages)
-    for name, column in given_labels(voices, run.speaker_labels).items():
-        columns[LABEL_MARK + name] = column
-        part.label_kinds[name] = value_kinds(column.dictionary.to_pylist())
-    part.batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
-    if any(rows.recording.audio for rows in done):
-        part.pooled = np.concatenate(list(map(_pooled, voices)))
-    _count(part.summary, done, run.options)
 
 
 def _count(summary: Summary, done: list[Rows], options: ExtractOptions) -> None:

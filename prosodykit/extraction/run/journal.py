@@ -59,13 +59,12 @@ class Journal:
 
     def append(self, part: TablePart) -> int:
         pieces = _pack(part)
-        offset = self._end
+        body, offset = b"".join(pieces), self._end
+        rest = memoryview(_HEAD.pack(_MARK, *map(len, pieces), zlib.crc32(body)) + body)
         try:
             self._file.seek(offset)
-            for piece in (_HEAD.pack(_MARK, *map(len, pieces), _checksum(pieces)), *pieces):
-                rest = memoryview(piece)
-                while rest:
-                    rest = rest[self._file.write(rest) :]
+            while rest:
+                rest = rest[self._file.write(rest) :]
         except OSError as error:
             raise unwritable(self._out, error) from error
         self._end, self.holds_rows = self._file.tell(), self.holds_rows or part.batch is not None
@@ -85,16 +84,9 @@ class Journal:
         if mark != _MARK or offset + _HEAD.size + sum(sizes) > end:
             raise ValueError
         pieces = [self._file.read(size) for size in sizes]
-        if _checksum(pieces) != checksum:
+        if zlib.crc32(b"".join(pieces)) != checksum:
             raise ValueError
         return _unpack(*pieces)
-
-
-def _checksum(pieces: list[bytes]) -> int:
-    checksum = 0
-    for piece in pieces:
-        checksum = zlib.crc32(piece, checksum)
-    return checksum
 
 
 def _pack(part: TablePart) -> list[bytes]:

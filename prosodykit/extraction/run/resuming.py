@@ -30,9 +30,7 @@ def run_key(options: ExtractOptions, found: Corpus) -> str:
         for name in names
         if name.endswith((".py", ".npy"))
     ]
-    models = []
-    for model in filter(None, (options.align_model, options.transcribe)):
-        models.append(hub.fingerprint(model))
+    models = [hub.fingerprint(model) for model in (options.align_model, options.transcribe) if model]
     written = [str(folder) for folder in (options.saved_folder, options.frames_folder)]
     shared = found.speaker_labels, len(found.recordings) == 1
     return digest((__version__, sorted(code), options.settings(), models, written, shared))

@@ -3,16 +3,16 @@
 import itertools
 import multiprocessing
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
 from importlib import import_module
-from typing import Any, Protocol
 
 from prosodykit.corpus.audio import is_plain
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
 from prosodykit.extraction.run.chunks import costs_under, deal
+from prosodykit.extraction.run.cluster import DaskWorkers, open_cluster
 from prosodykit.extraction.run.first_pass import ChunkStamp, RunContext, TablePart, extract_chunk
 from prosodykit.extraction.run.processes import LocalWorkers, can_fork
 from prosodykit.extraction.summary import Summary
@@ -25,17 +25,6 @@ _FORKS_FOR_SMALL_JOBS = 12
 _small_jobs = itertools.count()
 
 
-class _Workers(Protocol):
-    @property
-    def size(self) -> int: ...
-
-    def has_room(self) -> bool: ...
-
-    def start(self, task: Callable[[], TablePart], ticket: Any) -> None: ...
-
-    def finished(self) -> tuple[Any, TablePart | None]: ...
-
-
 def run_chunks(
     run: RunContext, recordings: list[Recording], spans: list[range], progress: Progress
 ) -> Generator[tuple[range, TablePart], None, None]:
@@ -44,8 +33,6 @@ def run_chunks(
         return
     options = run.options
     if options.scheduler is not None:
-        from prosodykit.extraction.run.cluster import open_cluster
-
         shared = [recordings[0].audio or recordings[0].path]
         shared += map(str, filter(None, (options.saved_folder, options.frames_folder)))
         with open_cluster(options.scheduler, options.jobs, shared, progress) as cluster:
@@ -68,7 +55,7 @@ def run_chunks(
 
 
 def _run_on(
-    workers: _Workers, run: RunContext, recordings: list[Recording], spans: list[range]
+    workers: LocalWorkers | DaskWorkers, run: RunContext, recordings: list[Recording], spans: list[range]
 ) -> Iterator[tuple[range, TablePart]]:
     def start(chunk: range) -> None:
         workers.start(partial(extract_chunk, run, recordings[chunk.start : chunk.stop]), chunk)

@@ -4,7 +4,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -85,25 +86,22 @@ def unpacking_folder(out: Path | None) -> Iterator[Callable[[], Path]]:
     Beside `out`, a cluster's workers can reach it, and the next run deletes what a killed one left.
     """
     beside = out and hidden_beside(out, "audio")
-    made: list[Path] = []
+    if beside:
+        shutil.rmtree(beside, ignore_errors=True)
+    with ExitStack() as cleaning:
 
-    def folder() -> Path:
-        if not made:
+        @cache
+        def folder() -> Path:
             try:
                 if beside:
                     beside.mkdir(0o700)
-                made.append(beside or Path(tempfile.mkdtemp(prefix="prosodykit-")))
+                path = beside or Path(tempfile.mkdtemp(prefix="prosodykit-"))
             except OSError as error:
                 raise unwritable(beside or Path(tempfile.gettempdir()), error) from error
-        return made[0]
+            cleaning.callback(shutil.rmtree, path, ignore_errors=True)
+            return path
 
-    if beside:
-        shutil.rmtree(beside, ignore_errors=True)
-    try:
         yield folder
-    finally:
-        for path in made:
-            shutil.rmtree(path, ignore_errors=True)
 
 
 def _real(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """Frame tracks as Parquet, one file a recording."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def write_frames(
     with write_file(frames_path(folder, recording)) as file, pq.ParquetWriter(file, schema, **_FRAME_OPTIONS) as writer:
         for channel, frames in channels:
             for first in range(0, frames.tracks.shape[1], _GROUP_FRAMES):
-                some = features.Frames(frames.tracks[:, first : first + _GROUP_FRAMES], frames.duration_s)
+                some = replace(frames, tracks=frames.tracks[:, first : first + _GROUP_FRAMES])
                 count = some.tracks.shape[1]
                 columns = {
                     "recording": arrays.repeated([recording.name], count).dictionary_decode(),
@@ -44,5 +45,6 @@ def write_frames(
                     "time_s": arrays.numbers((np.arange(count) + first + 0.5) / FRAME_RATE_HZ),
                     "intensity_db": arrays.numbers(some.intensity_db),
                     **dict(zip(features.TIMBRE_TRACKS, map(arrays.numbers, some.timbre.T), strict=True)),
+                    **{name: arrays.numbers(some.track(name)) for name in some.own_tracks},
                 }
                 writer.write_batch(pa.RecordBatch.from_arrays([columns[name] for name in schema.names], schema=schema))

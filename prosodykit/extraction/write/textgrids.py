@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -61,16 +60,14 @@ def _own_tiers(sources: tuple[tuple[str, str], ...]) -> list[Tier]:
 
 
 def _tiers(columns: dict[str, list], names: tuple[str, ...]) -> Iterator[Tier]:
-    speakers = columns["speaker"]
-    order = {speaker: number for number, speaker in enumerate(dict.fromkeys(speakers))}
-    for speaker, group in groupby(
-        sorted(range(len(speakers)), key=lambda row: order[speakers[row]]), speakers.__getitem__
-    ):
-        rows = list(group)
+    by_speaker: dict[str, list[int]] = {}
+    for row, speaker in enumerate(columns["speaker"]):
+        by_speaker.setdefault(speaker, []).append(row)
+    for speaker, rows in by_speaker.items():
         starts_s, ends_s = (np.array([columns[edge][row] for row in rows], float) for edge in ("start_s", "end_s"))
         for name in names:
             labels = [_label(columns[name][row]) for row in rows]
-            yield Tier(f"{speaker} - {name}" if len(order) > 1 else name, starts_s, ends_s, labels)
+            yield Tier(f"{speaker} - {name}" if len(by_speaker) > 1 else name, starts_s, ends_s, labels)
 
 
 def _label(value: Any) -> str:

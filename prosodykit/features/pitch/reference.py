@@ -68,15 +68,16 @@ def reference_f0(name: str, blocks: Callable[[], Iterable[np.ndarray]], sample_r
         track = partial(praat_f0, peak=max(highest - total / length, total / length - lowest))
     # The frames to spare cover the rounding of a resampled length.
     f0_hz = np.full(length * FRAME_RATE_HZ // sample_rate + 3, np.nan, np.float32)
-    for samples, first_s, own_s in _windows(blocks(), sample_rate, length) if length else ():
-        first, own = first_s * FRAME_RATE_HZ, own_s * FRAME_RATE_HZ
+    for samples, first_s in _windows(blocks(), sample_rate, length):
+        # A window overrules the one before it, but for its own margin.
+        first, own = first_s * FRAME_RATE_HZ, (first_s + _MARGIN_S if first_s else 0) * FRAME_RATE_HZ
         frames = len(samples) * FRAME_RATE_HZ // sample_rate + 3
         f0_hz[own : first + frames] = track(samples, sample_rate, frames)[own - first :]
     return f0_hz
 
 
-def _windows(blocks: Iterable[np.ndarray], sample_rate: int, length: int) -> Iterator[tuple[np.ndarray, int, int]]:
-    """Each window's samples, the second at which it starts, and the second from which it overrules the one before."""
+def _windows(blocks: Iterable[np.ndarray], sample_rate: int, length: int) -> Iterator[tuple[np.ndarray, int]]:
+    """Each window's samples, and the second at which it starts."""
     # Praat centres its frames in what it is given. With the same odd part of a second, they fall as in the whole.
     size = (_WINDOW_S + 2 * _MARGIN_S) * sample_rate + length % sample_rate
     held: list[np.ndarray] = []
@@ -86,7 +87,8 @@ def _windows(blocks: Iterable[np.ndarray], sample_rate: int, length: int) -> Ite
         count += len(block)
         while count > size:
             samples = held[0] if len(held) == 1 else np.concatenate(held)
-            yield samples[:size], first_s, first_s and first_s + _MARGIN_S
+            yield samples[:size], first_s
             held = [samples[_WINDOW_S * sample_rate :]]
             count, first_s = len(held[0]), first_s + _WINDOW_S
-    yield np.concatenate(held), first_s, first_s and first_s + _MARGIN_S
+    if count:
+        yield np.concatenate(held), first_s

@@ -5,13 +5,17 @@ A kernel has one signature, allocates nothing and releases the GIL. It compiles,
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
+
+from prosodykit.progress import SILENT, Progress
 
 # No "nnan" or "ninf": NaN marks what is unvoiced.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}, "_nrt": False, "no_cfunc_wrapper": True}
@@ -47,9 +51,6 @@ class _PackageCache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, target_context)
 
-    def holds(self, signature: Any, target_context: Any) -> bool:
-        return self._index_key(signature, target_context.codegen()) in self._cache_file._load_index()
-
 
 class Kernel:
     """A compiled function, to be called from Python with exactly the declared types."""
@@ -57,26 +58,23 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
         self._signature = signature
         self._dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)  # type: ignore[call-overload]
-        self._cache: _PackageCache | None = None
         self._ready = False
 
-    def _disk(self) -> _PackageCache | None:
-        if self._cache is None:
-            try:
-                self._cache = self._dispatcher._cache = _PackageCache(self._dispatcher.py_func)
-            except RuntimeError:
-                # Neither the install nor the user's cache folder is writable, so each process compiles.
-                return None
-        return self._cache
-
-    def is_compiled(self) -> bool:
-        disk = self._disk()
-        return self._ready or (disk is not None and disk.holds(self._signature, self._dispatcher.targetctx))
+    def load(self) -> bool:
+        """Take it from the disk, if it is there. Returns whether it is ready."""
+        # If neither the install nor the user's cache folder is writable, each process compiles.
+        with global_compiler_lock, suppress(RuntimeError):
+            if not self._ready:
+                disk = self._dispatcher._cache = _PackageCache(self._dispatcher.py_func)
+                if compiled := disk.load_overload(self._signature, self._dispatcher.targetctx):
+                    self._dispatcher.add_overload(compiled)
+                    self._dispatcher.disable_compile()
+                    self._ready = True
+        return self._ready
 
     def prepare(self) -> None:
-        with numba.core.compiler_lock.global_compiler_lock:
-            if not self._ready:
-                self._disk()
+        with global_compiler_lock:
+            if not self.load():
                 self._dispatcher.compile(self._signature)
                 self._dispatcher.disable_compile()
                 self._ready = True
@@ -103,12 +101,10 @@ def helper(function: Callable[..., Any]) -> Any:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
-def is_compiled() -> bool:
-    """Whether `prepare` would only have to load the kernels."""
-    return all(each.is_compiled() for each in _KERNELS)
-
-
-def prepare() -> None:
-    """Compile the kernels, or load them from disk. Call it before starting workers, so that only one compiles."""
-    for each in _KERNELS:
-        each.prepare()
+def prepare(progress: Progress = SILENT) -> None:
+    """Load the kernels from disk, or compile them. Call it before starting workers, so that only one compiles."""
+    if missing := [each for each in _KERNELS if not each.load()]:
+        progress.say("Compiling the audio kernels for this machine. Only the first run waits for this.")
+        progress.start("Compiling")
+        for each in missing:
+            each.prepare()

@@ -29,16 +29,6 @@ class Filter(NamedTuple):
     length: int
 
 
-def pack(dense: np.ndarray, halo: int = 0) -> Filter:
-    """The band of an (outputs, inputs) matrix."""
-    blocks = dense.reshape(-1, BLOCK, dense.shape[1])
-    used = [np.flatnonzero(block.any(axis=0)) for block in blocks]
-    span = max(columns[-1] + 1 - columns[0] for columns in used)
-    starts = np.array([min(columns[0], dense.shape[1] - span) for columns in used], np.int64)
-    weights = [block[:, start : start + span].T.ravel() for block, start in zip(blocks, starts, strict=True)]
-    return Filter(np.array(weights, np.float32), starts, halo, dense.shape[1])
-
-
 def kaiser(position: np.ndarray, beta: float) -> np.ndarray:
     """The Kaiser window on (-1, 1), and 0 outside."""
     inside = np.abs(position) < 1
@@ -54,7 +44,13 @@ def resampler(inputs: int, outputs: int, cutoff: float, half_width: float) -> Fi
     offsets = np.arange(-halo, inputs + halo) + 0.5 - (np.arange(outputs)[:, None] + 0.5) * inputs / outputs
     dense = np.sinc(2 * cutoff * offsets) * kaiser(offsets / half_width, 4.5)
     # Unequal gains would turn a DC offset into a tone at the hop rate.
-    return pack(dense / dense.sum(axis=1, keepdims=True), halo)
+    blocks = (dense / dense.sum(axis=1, keepdims=True)).reshape(-1, BLOCK, dense.shape[1])
+    # Only the band of the matrix is kept.
+    used = [np.flatnonzero(block.any(axis=0)) for block in blocks]
+    span = max(columns[-1] + 1 - columns[0] for columns in used)
+    starts = np.array([min(columns[0], dense.shape[1] - span) for columns in used], np.int64)
+    weights = [block[:, start : start + span].T.ravel() for block, start in zip(blocks, starts, strict=True)]
+    return Filter(np.array(weights, np.float32), starts, halo, dense.shape[1])
 
 
 @helper
