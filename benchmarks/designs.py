@@ -18,7 +18,7 @@ import polars as pl
 
 import prosodykit
 from benchmarks.planted import mixed
-from prosodykit.reading.spelling import bare
+from prosodykit.reading.words import bare
 from prosodykit.results.estimate import Part
 
 PROSODIC = "f0,energy,duration,pause"

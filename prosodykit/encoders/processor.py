@@ -20,14 +20,13 @@ from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.hub import fetching, load_tokenizer
 from prosodykit.model_folders import opened_manifest, write_manifest
 from prosodykit.reading import format_1
-from prosodykit.reading.classes import CLASS_TARGETS, class_codes, known_classes, unscored
 from prosodykit.reading.clips import CLIP_COLUMNS, clips_of, lacks_audio, outlasts_audio
+from prosodykit.reading.labels import CLASS_TARGETS, class_codes, known_classes, unscored
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.normalisation import NORMALISATIONS
 from prosodykit.reading.prosody import Prosody, choose_columns, feature_columns, read_prosody, resolve_features
-from prosodykit.reading.spelling import sentences
 from prosodykit.reading.trees import matched_steps
-from prosodykit.reading.words import TableSource, Words, speaker_codes
+from prosodykit.reading.words import TableSource, Words, sentences, speaker_codes
 
 PROCESSOR_FILE = "prosody_processor.json"
 _REMEDY = "Give the folder that `save_pretrained` wrote."

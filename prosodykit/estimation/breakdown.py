@@ -8,10 +8,9 @@ import numpy as np
 
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.evidence.covariates import Covariate
-from prosodykit.reading.classes import by_utterance, class_column
+from prosodykit.reading.labels import by_utterance, class_column
 from prosodykit.reading.ledger import Ledger
-from prosodykit.reading.spelling import in_english, sentences
-from prosodykit.reading.words import Words
+from prosodykit.reading.words import Words, in_english, sentences
 from prosodykit.results.estimate import Part
 from prosodykit.results.statistics import Losses
 

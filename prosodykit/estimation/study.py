@@ -22,8 +22,7 @@ from prosodykit.estimation.targets.base import Scaling, Target
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import choose_columns
-from prosodykit.reading.spelling import sentences
-from prosodykit.reading.words import Words, number
+from prosodykit.reading.words import Words, number, sentences
 
 _MOST_UNSEEN = 0.1
 

@@ -11,11 +11,9 @@ from prosodykit.errors import UsageError, unknown_choice
 from prosodykit.model_folders import check_model_folder, model_folder
 from prosodykit.options import takes
 from prosodykit.pretraining.options import PretrainOptions
-from prosodykit.pretraining.scoring import MaskedLoss, masked_loss
 from prosodykit.pretraining.sizes import SIZES, Size
-from prosodykit.pretraining.speech import LEAST_S, hold_out, read_speech
-from prosodykit.pretraining.stretches import choose_stretches
-from prosodykit.pretraining.training import Objective, train
+from prosodykit.pretraining.speech import LEAST_S, choose_stretches, hold_out, read_speech
+from prosodykit.pretraining.training import MaskedLoss, Objective, masked_loss, train
 from prosodykit.reading.words import TableSource
 
 

@@ -1,9 +1,11 @@
-"""The word table as the estimator reads it: only the columns it needs, in one order whatever the file's."""
+"""The word table as models read it: only the columns they need, in one order, and words with no marks or capitals."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -196,3 +198,28 @@ def speaker_codes(words: Words) -> np.ndarray:
     """One an utterance. An unknown speaker counts as one person for each recording."""
     speakers, names = number(words.first("speaker"))
     return np.where(speakers >= 0, speakers, len(names) + 1 + number(words.first("recording"))[0])
+
+
+@cache
+def bare(word: str) -> str:
+    """The word in lower case, with no mark but an apostrophe or hyphen inside it, since capitals and punctuation
+    would give the answer away. A spoken symbol (%) stays."""
+    word = unicodedata.normalize("NFC", word).lower().replace("’", "'")
+    kept = "".join(c for c in word if c in "'-" or unicodedata.category(c)[0] in "LMN").strip("'-")
+    return kept or re.sub(r"[^%&$€£+=@]", "", word)
+
+
+def in_english(utterances: list[list[str]]) -> bool:
+    """Judged on a few hundred of them."""
+    from prosodykit.corpus.align import is_english
+
+    return is_english(" ".join(map(" ".join, utterances[:: len(utterances) // 300 + 1])))
+
+
+def sentences(words: Words) -> list[list[str]]:
+    """Each utterance's bare words: its rows', or its transcript's where the rows are segments."""
+    texts = words.first("text").to_pylist() if None in words.spoken else [None] * len(words)
+    return [
+        [bare(word) or "_" for word in spoken] if spoken else list(filter(None, map(bare, (text or "").split())))
+        for spoken, text in zip(words.spoken, texts, strict=True)
+    ]

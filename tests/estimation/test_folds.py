@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prosodykit.estimation.design.folds import DEV, TEST, TRAIN, Design, make_folds
-from prosodykit.estimation.evidence.controls import control_donors
+from prosodykit.estimation.evidence.arms import control_donors
 from prosodykit.reading.normalisation import standardise
 from prosodykit.reading.ragged import is_last, owners
 

@@ -10,7 +10,7 @@ import prosodykit
 from benchmarks.planted import direct
 from prosodykit import ProsodyError
 from prosodykit.estimation.breakdown import disfluent
-from prosodykit.reading.spelling import bare
+from prosodykit.reading.words import bare
 
 UTTERANCE = pl.col("utterance").cast(int)
 SPEAKER = pl.col("speaker").cast(int)

@@ -15,7 +15,7 @@ from prosodykit import ProsodyError
 from prosodykit.encoders import ProsodyEncoder, training
 from prosodykit.encoders.space import ProsodySpace, is_prosody_space
 from prosodykit.model_folders import model_folder
-from prosodykit.pretraining import SIZES, stretches
+from prosodykit.pretraining import SIZES, speech
 from prosodykit.pretraining.speech import Speech, hold_out
 from prosodykit.progress import Progress
 from prosodykit.reading.words import TableSource
@@ -155,24 +155,24 @@ def test_silence_is_refused(tmp_path):
 
 
 def test_a_large_table_is_sampled_in_whole_utterances_however_its_rows_are_ordered(monkeypatch):
-    monkeypatch.setattr(stretches, "_MOST_UTTERANCES", 100)
-    monkeypatch.setattr(stretches, "_BATCH_ROWS", 500)
+    monkeypatch.setattr(speech, "_MOST_UTTERANCES", 100)
+    monkeypatch.setattr(speech, "_BATCH_ROWS", 500)
     row = np.arange(5000)
     table = pl.DataFrame(
         {"utterance": row // 5, "position": row % 5, "start_s": row, "end_s": row + 1, "audio_path": "a"}
     )
-    chosen, _, is_sample = stretches.choose_stretches(TableSource.open(table), 400, 0)
+    chosen, _, is_sample = speech.choose_stretches(TableSource.open(table), 400, 0)
     assert (chosen["length_s"].to_list(), is_sample) == ([5] * 80, True)
     assert chosen["start_s"].max() > 4500 > 500 > chosen["start_s"].min()
-    assert stretches.choose_stretches(TableSource.open(table.sample(fraction=1, shuffle=True, seed=0)), 400, 0)[
-        0
-    ].equals(chosen)
-    assert not stretches.choose_stretches(TableSource.open(table), 400, 1)[0].equals(chosen)
+    assert speech.choose_stretches(TableSource.open(table.sample(fraction=1, shuffle=True, seed=0)), 400, 0)[0].equals(
+        chosen
+    )
+    assert not speech.choose_stretches(TableSource.open(table), 400, 1)[0].equals(chosen)
 
 
 def test_a_long_utterance_is_cut_into_equal_parts():
     row = {"utterance": "a", "position": 0, "audio_path": "a", "start_s": 1.0, "end_s": 55.0}
-    chosen, _, is_sample = stretches.choose_stretches(TableSource.open([row]), 400, 0)
+    chosen, _, is_sample = speech.choose_stretches(TableSource.open([row]), 400, 0)
     assert (chosen.select("start_s", "length_s").rows(), is_sample) == ([(1, 18), (19, 18), (37, 18)], False)
 
 

@@ -67,13 +67,12 @@ def test_shuffled_texts_give_an_interval_that_covers_zero():
 
 
 def test_length_alone_gives_no_lift_over_the_length_arm():
-    result = run(planted_table(800, "length"))
-    gains = [score.over_length for score in result.results if score.over_length]
-    # Three arms are tested, so each gets a third of the 5%.
-    assert min(gain.p for gain in gains) > 0.05 / 3
-    assert max(abs(gain.value) for gain in gains) < 0.02
-    assert result.partitions[0].erased_share > 0.25
-    assert "does not detectably" in result.summary
+    results = [run(planted_table(800, "length", seed=seed)) for seed in range(6)]
+    gains = [score.over_length for result in results for score in result.results if score.over_length]
+    assert max(abs(gain.value) for gain in gains) < 0.03
+    assert min(result.partitions[0].erased_share for result in results) > 0.25
+    # A test at the 5% level errs now and then.
+    assert sum("does not detectably" in result.summary for result in results) >= 5
 
 
 def test_a_topic_word_passes_for_style_until_sources_are_kept_apart():

@@ -11,8 +11,7 @@ from prosodykit.errors import ProsodyError
 from prosodykit.estimation.design.folds import DEV, FOLDS, SCRIPTED_WORDS, TEST, TRAIN
 from prosodykit.reading.labels import Labels
 from prosodykit.reading.normalisation import SPEAKERS_OWN
-from prosodykit.reading.spelling import sentences
-from prosodykit.reading.words import Words, number, speaker_codes
+from prosodykit.reading.words import Words, number, sentences, speaker_codes
 
 # Levels of `agreement`.
 LEANS_ON_GROUP, BELONGS_TO_GROUP = 0.2, 0.5

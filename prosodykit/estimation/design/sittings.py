@@ -25,8 +25,7 @@ from prosodykit.estimation.design.ties import (
     tie,
 )
 from prosodykit.estimation.evidence.covariates import crossed
-from prosodykit.reading.classes import by_utterance, class_column
-from prosodykit.reading.labels import Labels
+from prosodykit.reading.labels import Labels, by_utterance, class_column
 from prosodykit.reading.words import Words, number
 from prosodykit.results.statistics import effective_number
 

@@ -17,8 +17,7 @@ from prosodykit.reading.clips import CLIP_COLUMNS, clips_of
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import read_prosody, unmeasured
-from prosodykit.reading.spelling import sentences
-from prosodykit.reading.words import Words, speaker_codes
+from prosodykit.reading.words import Words, sentences, speaker_codes
 
 PRETRAINED = "pretrained"
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from prosodykit.errors import ProsodyError
-from prosodykit.reading.classes import by_utterance, class_column, known_classes
+from prosodykit.reading.labels import by_utterance, class_column, known_classes
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.normalisation import standardise

@@ -8,8 +8,7 @@ import numpy as np
 from prosodykit.encoders.frozen.text import WordStates, text_states
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned, look_up
-from prosodykit.reading.spelling import sentences
-from prosodykit.reading.words import Words
+from prosodykit.reading.words import Words, sentences
 
 _SUFFIX_LETTERS = 3
 _MAX_COUNT = 16

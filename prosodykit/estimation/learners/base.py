@@ -22,8 +22,7 @@ from prosodykit.estimation.options import DEFAULT, EstimateOptions
 from prosodykit.pools import available_cores
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned
-from prosodykit.reading.spelling import in_english, sentences
-from prosodykit.reading.words import Words
+from prosodykit.reading.words import Words, in_english, sentences
 from prosodykit.results.estimate import Part
 
 Tick = Callable[[float], None]  # It takes each further share of one fit that is done.

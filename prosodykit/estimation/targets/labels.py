@@ -20,8 +20,15 @@ from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.saved_model import SavedModel
 from prosodykit.estimation.targets.base import FoldPlan, Predictions, Scaling, Target, check_enough
 from prosodykit.progress import Progress
-from prosodykit.reading.classes import CLASS_TARGETS, unscored
-from prosodykit.reading.labels import Labels, balanced, check_classes, read_labels, without_lone_classes
+from prosodykit.reading.labels import (
+    CLASS_TARGETS,
+    Labels,
+    balanced,
+    check_classes,
+    read_labels,
+    unscored,
+    without_lone_classes,
+)
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.normalisation import MIN_ITEMS_TO_NORMALISE, SPEAKERS_OWN, within_speakers

@@ -12,8 +12,7 @@ from prosodykit.options import listed
 from prosodykit.reading.clips import CLIP_COLUMNS
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import feature_columns
-from prosodykit.reading.spelling import sentences
-from prosodykit.reading.words import TableSource, Words, number, speaker_codes
+from prosodykit.reading.words import TableSource, Words, number, sentences, speaker_codes
 from prosodykit.results.style import DEFAULT_FEATURES, PROSODY
 from prosodykit.style.inputs.spaces import unheard
 from prosodykit.style.options import StyleOptions
