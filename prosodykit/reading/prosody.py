@@ -106,7 +106,8 @@ def read_prosody(words: Words, columns: Mapping[str, Sequence[str]], learned: Le
         if kept.any() and (len(kept) != len(measured) or not (measured.any() or may_be_empty)):
             raise ProsodyError(
                 f"The model reads {len(kept)} values of '{name}' a word, and the table has "
-                f"{len(measured) * measured.any()}. Extract it as the first table was, with audio if that had it."
+                f"{len(measured) if measured.any() else 0}. "
+                "Extract it as the first table was, with audio if that had it."
             )
         _check_columns(words, name, columns[name], kept, learned)
         blocks[name] = block[:, kept] if kept.any() else block[:, :0]

@@ -26,7 +26,7 @@ class Column(NamedTuple):
     in_feature: bool = True
     # A feature's channels are in the table's order, but for this.
     read_last: bool = False
-    # How a model reads it: as its logarithm, or as a length of time.
+    # How a model reads it: as its logarithm, or as a length of time. A feature is a time if its first column is.
     transform: Literal["log2", "time"] | None = None
     # The speaker's median of this other column is taken from it, in semitones if that is in Hz.
     relative_to: str | None = None

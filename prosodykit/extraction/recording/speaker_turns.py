@@ -34,13 +34,13 @@ def name_tracks(tracks: list[Track], stretches: Sequence[Track]) -> list[Track]:
     for track in tracks:
         own = [one for one in stretches if len(tracks) == 1 or one.channel == track.channel]
         found = _stretches_at(list(zip(track.starts_s, track.ends_s, strict=True)), own)
-        for part in by_speaker(track, [one and one[0].speaker for one in found]):
+        for part in by_speaker(track, [one[0].speaker if one else None for one in found]):
             part_found = [found[token] for token in part.turns or ()]
             if first := part_found[0]:
                 source = first[0]
                 part = replace(part, channel=source.channel, anonymous=source.anonymous)
                 if part.sentence_ids is None:
-                    ids = [one and (one[0].sentence_ids or [])[one[1]] for one in part_found]
+                    ids = [(one[0].sentence_ids or [])[one[1]] if one else None for one in part_found]
                     part = replace(part, sentence_ids=ids, sentences=source.sentences, numbered=source.numbered)
             named.append(part if len(tracks) == 1 else replace(part, turns=None))
     return named

@@ -66,7 +66,7 @@ def _file_labels(rows: Rows) -> dict[str | None, Labels]:
 
 
 def _without(labels: Labels, names: tuple[str, ...]) -> Labels:
-    return labels and {name: value for name, value in labels.items() if name not in names}
+    return {name: value for name, value in labels.items() if name not in names}
 
 
 def _start_s(utterance: Utterance) -> float:

@@ -85,7 +85,7 @@ def unpacking_folder(out: Path | None) -> Iterator[Callable[[], Path]]:
 
     Beside `out`, a cluster's workers can reach it, and the next run deletes what a killed one left.
     """
-    beside = out and hidden_beside(out, "audio")
+    beside = hidden_beside(out, "audio") if out else None
     if beside:
         shutil.rmtree(beside, ignore_errors=True)
     with ExitStack() as cleaning:
