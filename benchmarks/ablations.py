@@ -5,16 +5,18 @@ python -m benchmarks.ablations real TABLE --target Y
 """
 
 import time
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
 import click
 import numpy as np
+import polars as pl
 from sklearn.linear_model import LogisticRegression
 
 import prosodykit
-from benchmarks.planted import CASES, direct
+from benchmarks.planted import CASES, direct, mixed
 from prosodykit.estimation.learners import blend, blend_stages, blend_weights, linear, logistic, stepwise
 
 
@@ -47,12 +49,13 @@ def _by_scikit_learn(columns, classes, count, penalty, start=None):
     return logistic.Logistic(prior.astype(np.float32), weights)
 
 
-class _OtherSolver:
-    def __enter__(self):
-        self.own, logistic.fit_logistic, stepwise.fit_logistic = logistic.fit_logistic, *[_by_scikit_learn] * 2
-
-    def __exit__(self, *_):
-        logistic.fit_logistic = stepwise.fit_logistic = self.own
+@contextmanager
+def _other_solver():
+    with (
+        patch.object(logistic, "fit_logistic", _by_scikit_learn),
+        patch.object(stepwise, "fit_logistic", _by_scikit_learn),
+    ):
+        yield
 
 
 VARIANTS = {
@@ -60,8 +63,17 @@ VARIANTS = {
     "no stepwise": partial(patch.object, blend, "members", _no_stepwise),
     "no staging": partial(patch.object, blend, "route", _one_stage),
     "no trust rule": partial(patch.object, blend_weights, "_trust", lambda *_: 1.0),
-    "scikit-learn": _OtherSolver,
+    "scikit-learn": _other_solver,
 }
+
+
+def _word_and_voices(items, seed):
+    """The first word mostly agrees with the label. Voices go with the label too, and no speaker has a cue."""
+    case, rng = mixed(items, seed, mix=0.9, shift=0.0, voices=3.0, speakers=4), np.random.default_rng(seed)
+    table = pl.DataFrame(case.table)
+    said = np.where((table["y"] == "yes").to_numpy() ^ (rng.random(len(table)) < 0.15), "always", "never")
+    table = table.with_columns(word=pl.when(position=0).then(pl.Series(said)).otherwise("word")).drop("sex")
+    return replace(case, table=table, truth={"Y;P|T": 0.0})
 
 
 def compare(name, table, keys, **options):
@@ -87,9 +99,13 @@ def main():
 @main.command()
 @click.option("--items", default=1500, show_default=True)
 @click.option("--seed", default=0, show_default=True)
-def planted(items, seed):
+@click.option("--only", help="A part of a case's name.")
+def planted(items, seed, only):
     """The validity suite's cases."""
-    for name, make in CASES.items():
+    cases = CASES | {"a word, and unlike voices": _word_and_voices}
+    for name, make in cases.items():
+        if only and only not in name:
+            continue
         case = make(items, seed)
         compare(name, case.table, case.truth, feature=case.feature, target="y", text_model="scratch")
 

@@ -17,7 +17,9 @@ SOME_SKIPPED = 3  # The exit status of a command that wrote its output without s
 
 def _check_page(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
     if path:
-        prosodykit.report.check_page_name(path)
+        from prosodykit.report.layout import check_page_name
+
+        check_page_name(path)
     return path
 
 

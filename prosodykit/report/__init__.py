@@ -11,8 +11,3 @@ if TYPE_CHECKING:
 
 __all__ = ["save_figures", "save_report"]
 __getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "page"))
-
-
-def check_page_name(path: str | Path) -> None:
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"A report is a web page, so {path} should end in .html. For pictures, use --figures.")

@@ -3,7 +3,10 @@ shows the brief one, and the terminal that without its headings and pictures."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from prosodykit.errors import UsageError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,3 +84,8 @@ def left_out_lines(left_out: Mapping[str, int]) -> list[str]:
 
 def left_out_sentence(left_out: Mapping[str, int]) -> str:
     return f"We left out {'; '.join(f'{count:,} {what}' for what, count in left_out.items())}." if left_out else ""
+
+
+def check_page_name(path: str | Path) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"A report is a web page, so {path} should end in .html. For pictures, use --figures.")
