@@ -1,9 +1,7 @@
 """Results as people read them. The two public names load on first use, so that `extract` never imports matplotlib."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from prosodykit.errors import UsageError
 from prosodykit.lazy import lazy_names
 
 if TYPE_CHECKING:
