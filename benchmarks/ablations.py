@@ -1,6 +1,7 @@
 """What each part of the default learner for labels earns: the same estimates with that part taken out.
 
 python -m benchmarks.ablations planted
+python -m benchmarks.ablations nulls
 python -m benchmarks.ablations real TABLE --target Y
 """
 
@@ -16,7 +17,7 @@ import polars as pl
 from sklearn.linear_model import LogisticRegression
 
 import prosodykit
-from benchmarks.planted import CASES, direct, mixed
+from benchmarks.planted import CASES, direct, mixed, speaker_attribute
 from prosodykit.estimation.learners import blend, blend_stages, blend_weights, linear, logistic, stepwise
 
 
@@ -67,13 +68,18 @@ VARIANTS = {
 }
 
 
-def _word_and_voices(items, seed):
-    """The first word mostly agrees with the label. Voices go with the label too, and no speaker has a cue."""
-    case, rng = mixed(items, seed, mix=0.9, shift=0.0, voices=3.0, speakers=4), np.random.default_rng(seed)
-    table = pl.DataFrame(case.table)
+def _with_a_telling_word(make, items, seed):
+    """The first word agrees with the label 17 times in 20. Prosody has no cue."""
+    table, rng = pl.DataFrame(make(items, seed).table), np.random.default_rng(seed)
     said = np.where((table["y"] == "yes").to_numpy() ^ (rng.random(len(table)) < 0.15), "always", "never")
-    table = table.with_columns(word=pl.when(position=0).then(pl.Series(said)).otherwise("word")).drop("sex")
-    return replace(case, table=table, truth={"Y;P|T": 0.0})
+    return table.with_columns(word=pl.when(position=0).then(pl.Series(said)).otherwise("word"))
+
+
+NULLS = {
+    "like voices": partial(direct, shift=0.0),
+    "voices go with the label": partial(mixed, mix=0.9, shift=0.0, voices=3.0, speakers=4),
+    "a speaker's own label": speaker_attribute,
+}
 
 
 def compare(name, table, keys, **options):
@@ -99,15 +105,25 @@ def main():
 @main.command()
 @click.option("--items", default=1500, show_default=True)
 @click.option("--seed", default=0, show_default=True)
-@click.option("--only", help="A part of a case's name.")
-def planted(items, seed, only):
+def planted(items, seed):
     """The validity suite's cases."""
-    cases = CASES | {"a word, and unlike voices": _word_and_voices}
-    for name, make in cases.items():
-        if only and only not in name:
-            continue
+    for name, make in CASES.items():
         case = make(items, seed)
         compare(name, case.table, case.truth, feature=case.feature, target="y", text_model="scratch")
+
+
+@main.command()
+@click.option("--items", default=600, show_default=True)
+@click.option("--repeats", default=8, show_default=True)
+def nulls(items, repeats):
+    """The text tells much and prosody nothing: the root mean square of I(Y;P|T), whose truth is 0."""
+    for name, make in NULLS.items():
+        tables, cells = [_with_a_telling_word(make, items, seed) for seed in range(repeats)], ""
+        estimate = partial(prosodykit.estimate, feature="f0_rel_st", target="y", text_model="scratch")
+        for variant in VARIANTS.values():
+            with variant():
+                cells += f"{np.sqrt(np.mean([estimate(t).information['Y;P|T'].value ** 2 for t in tables])):15.4f}"
+        print(f"{name:36}{0:7.3f}{cells}", flush=True)
 
 
 @main.command()
