@@ -31,6 +31,7 @@ class Gathered:
         self.wanted: set[int] = set()
         # JSON that belongs to no recording.
         self.unknown: list[File] = []
+        self._damaged: set[File] = set()
         self._has_audio = bool(audio)
         # Each copy that is left out, and the file that is read in its place.
         self._copies: dict[str, str] = {}
@@ -114,8 +115,10 @@ class Gathered:
                 self.add(Recording(file.name, file.path))
                 alone.add(file.name)
         left = self._deal(orphans, alone, first, owned)
-        self.unknown = [file for file in left if file.suffix == ".json"]
-        strays = [file.path for file in left if file.suffix != ".json" and not PAPERWORK.match(file.stem)]
+        # JSON is often about something else, but a file that is damaged may have held words.
+        others = {file for file in left if file.suffix == ".json" and file not in self._damaged}
+        self.unknown = [file for file in left if file in others]
+        strays = [file.path for file in left if file not in others and not PAPERWORK.match(file.stem)]
         while owned:
             number, own = owned.popitem()
             recording = self.recordings[number]
@@ -203,6 +206,7 @@ class Gathered:
         try:
             return isinstance(read_source(file.path, file.suffix), list)
         except ProsodyError:
+            self._damaged.add(file)
             # It may be a broken alignment, which its recording will report.
             return not self._has_audio
 
