@@ -2,7 +2,6 @@
 
 import errno
 import glob
-import hashlib
 import json
 import os
 import stat
@@ -99,6 +98,9 @@ def atomic(path: Path, *, through_link: bool = True) -> Iterator[Path]:
 
 
 def content_digest(content: bytes) -> bytes:
+    # Importing it would slow `--help`.
+    import hashlib
+
     return hashlib.sha256(content).hexdigest()[:32].encode()
 
 

@@ -168,6 +168,8 @@ def is_role(speaker: str) -> bool:
 def spoken_order(items: Sequence[_T], start_of: Callable[[_T], float]) -> list[_T]:
     """`items` sorted by start time. An untimed one stays behind the one that it follows."""
     starts_s = list(map(start_of, items))
+    if starts_s == sorted(starts_s) and not isnan(sum(starts_s)):
+        return list(items)
     latest = next(filterfalse(isnan, starts_s), 0.0)
     for index, start_s in enumerate(starts_s):
         latest = starts_s[index] = latest if isnan(start_s) else start_s

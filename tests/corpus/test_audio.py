@@ -181,13 +181,20 @@ def test_a_wav_cut_short_says_how_much_is_lost(tmp_path):
     ],
     ids=["mp3", "tagged mp3", "vorbis", "opus", "wav", "flac", "tagged flac", "aiff", "rf64", "caf", "au"],
 )
-def test_files_joined_end_to_end_give_all_their_sound(tmp_path, kind, subtype, between):
+@pytest.mark.parametrize("short_bytes", [0, 1 << 30], ids=["mapped", "read"])
+def test_files_joined_end_to_end_give_all_their_sound(tmp_path, monkeypatch, kind, subtype, between, short_bytes):
+    monkeypatch.setattr("prosodykit.corpus.audio.splitting._SHORT_BYTES", short_bytes)
     path, parts = tmp_path / f"a.{kind.lower()}", np.split(SWEEP, [2 * RATE, 7 * RATE])
     path.write_bytes(between.join(encoded(part, kind, subtype) for part in parts))
     samples = read_audio(path)[0]
     assert len(samples) == len(SWEEP)
     assert np.corrcoef(samples, SWEEP)[0, 1] > 0.99
     np.testing.assert_allclose(read_audio(path, start_s=6.5, end_s=8)[0], samples[104_000:128_000], atol=0.05)
+
+
+def test_a_flac_joined_to_itself_is_read_twice(tmp_path):
+    (tmp_path / "a.flac").write_bytes(encoded(SWEEP[:RATE], "FLAC") * 2)
+    np.testing.assert_allclose(read_audio(tmp_path / "a.flac")[0], np.tile(SWEEP[:RATE], 2), atol=1e-4)
 
 
 @pytest.mark.parametrize("counted", [(True, False), (False, True), (False, False)])

@@ -55,7 +55,9 @@ _MPEG2_KBPS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _MP3_RATES = (44_100, 48_000, 32_000, 0)
 # A shorter run of frames is a miscount, or part of a tag.
 _FEWEST_FRAMES = 4
-_LONG_BYTES = 1 << 22
+# A shorter file is read sooner than it is mapped.
+_SHORT_BYTES = 1 << 18
+_Content = bytes | mmap.mmap
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,16 +102,19 @@ def find_pieces(path: str | Path, head: bytes) -> tuple[Piece, ...]:
     if find is None:
         return ()
     status = os.stat(path)  # noqa: PTH116
-    # A long recording is opened again for each clip that is read from it.
-    search = _search if status.st_size > _LONG_BYTES else _search.__wrapped__
-    return search(os.fspath(path), find, (status.st_ino, status.st_size, status.st_mtime_ns))
+    if status.st_size > _SHORT_BYTES:
+        pieces = _search_long(os.fspath(path), find, (status.st_ino, status.st_size, status.st_mtime_ns))
+    else:
+        with io.FileIO(path) as file:
+            pieces = tuple(find(file.read(status.st_size)))
+    return pieces if len(pieces) > 1 or any(piece.header for piece in pieces) else ()
 
 
 @lru_cache(maxsize=4096)
-def _search(path: str, find: Callable[[mmap.mmap], Iterator[Piece]], _version: object) -> tuple[Piece, ...]:
+def _search_long(path: str, find: Callable[[_Content], Iterator[Piece]], _version: object) -> tuple[Piece, ...]:
+    """The result is kept, since a long recording is opened again for each clip that is read from it."""
     with io.FileIO(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        pieces = tuple(find(content))
-    return pieces if len(pieces) > 1 or any(piece.header for piece in pieces) else ()
+        return tuple(find(content))
 
 
 def is_placeholder(stated: int, found: int) -> bool:
@@ -118,7 +123,7 @@ def is_placeholder(stated: int, found: int) -> bool:
     return stated >= _LEAST_PLACEHOLDER and (is_round or found < stated // 10)
 
 
-def _chunked(content: mmap.mmap) -> Iterator[Piece]:
+def _chunked(content: _Content) -> Iterator[Piece]:
     mark = content[:4]
     layout = _CHUNKED[mark]
     start, at = 0, layout.first
@@ -141,7 +146,7 @@ def _chunked(content: mmap.mmap) -> Iterator[Piece]:
     yield Piece(start, len(content))
 
 
-def _runs_on(content: mmap.mmap, layout: _Chunked, start: int, at: int, size: int) -> bool:
+def _runs_on(content: _Content, layout: _Chunked, start: int, at: int, size: int) -> bool:
     """Whether the sound that begins `at` fills the rest of the file, though its header gives it another `size`."""
     left = len(content) - at - size
     if left <= WAV_TRAILER_BYTES:
@@ -170,7 +175,7 @@ def _to_the_end(stated: bytes, size: int) -> bytes:
     return bytes(header)
 
 
-def _aus(content: mmap.mmap) -> Iterator[Piece]:
+def _aus(content: _Content) -> Iterator[Piece]:
     """The header states where the sound starts and its size, in which all ones mean "to the end"."""
     start = 0
     while (stop := start + sum(struct.unpack(">4xII", content[start : start + 12].ljust(12)))) > start:
@@ -182,7 +187,7 @@ def _aus(content: mmap.mmap) -> Iterator[Piece]:
     yield Piece(start, len(content), content[start : start + 8] + b"\xff" * 4 if runs_on else b"")
 
 
-def _flacs(content: mmap.mmap) -> Iterator[Piece]:
+def _flacs(content: _Content) -> Iterator[Piece]:
     """Nothing states a stream's size in bytes, so the next one has to be searched for."""
     first = content.find(b"fLaC")
     starts = [0]
@@ -195,7 +200,7 @@ def _flacs(content: mmap.mmap) -> Iterator[Piece]:
     return map(Piece, starts, [*starts[1:], len(content)])
 
 
-def _mp4s(content: mmap.mmap) -> Iterator[Piece]:
+def _mp4s(content: _Content) -> Iterator[Piece]:
     """A file is a series of boxes, of which the first is `ftyp`. A size of 1 means that a longer one follows."""
     start = at = 0
     while at + 16 <= len(content):
@@ -209,7 +214,7 @@ def _mp4s(content: mmap.mmap) -> Iterator[Piece]:
     yield Piece(start, len(content))
 
 
-def _oggs(content: mmap.mmap) -> Iterator[Piece]:
+def _oggs(content: _Content) -> Iterator[Piece]:
     start = at = 0
     while (found := content.find(_FIRST_OGG_PAGE, at + 1)) > 0:
         # Streams that play together have their first pages in a row.
@@ -220,7 +225,7 @@ def _oggs(content: mmap.mmap) -> Iterator[Piece]:
     yield Piece(start, len(content))
 
 
-def _mp3s(content: mmap.mmap) -> Iterator[Piece]:
+def _mp3s(content: _Content) -> Iterator[Piece]:
     """A piece ends where its stated count of frames does, at the next such count, or where the format changes."""
     tag = id3_bytes(content[:10])
     if content[tag : tag + 4] == b"fLaC":
@@ -241,7 +246,7 @@ def _mp3s(content: mmap.mmap) -> Iterator[Piece]:
         yield Piece(start, stop)
 
 
-def _mp3_frames(content: mmap.mmap) -> Iterator[tuple[int, int, tuple[int, bool]]]:
+def _mp3_frames(content: _Content) -> Iterator[tuple[int, int, tuple[int, bool]]]:
     """Each frame's place, its size, and its sample rate and whether it is mono."""
     at, expected = 0, -1
     while match := _MP3_FRAME.search(content, at):

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import lru_cache
 from math import nan
 
@@ -67,16 +66,10 @@ _SAMPA = re.compile(r"""["%']?(?:[a-zA-Z0-9@{}?&][A-Z0-9@{]?|ts|dz|pf)(?:[:\\`~=
 _SAMPA_ONLY = re.compile(r"[@{}\\]|[a-z][A-Z:]")
 _SPOKEN_MARKS = "%&@_§#‰"
 
-
-class _Kind(Enum):
-    WORD = auto()
-    UNKNOWN = auto()
-    # A word with an apostrophe at its edge, which may be a letter or a quotation mark.
-    QUOTED = auto()
-    MARKS = auto()
-    SILENCE = auto()
-    BARE_SILENCE = auto()
-    NOISE = auto()
+# The kinds of token. An Enum's members take too long to look up, for a loop that runs once a word.
+_WORD, _UNKNOWN, _MARKS, _SILENCE, _BARE_SILENCE, _NOISE = range(6)
+# A word with an apostrophe at its edge, which may be a letter or a quotation mark.
+_QUOTED = 6
 
 
 @dataclass(slots=True)
@@ -122,31 +115,31 @@ def split_marks(token: str) -> tuple[str, str, str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _classify(label: str) -> tuple[_Kind, str, str, str]:
+def _classify(label: str) -> tuple[int, str, str, str]:
     """The token's kind, its word, its punctuation and its written form."""
     token = _PRONUNCIATION_NUMBER.sub("", " ".join(unicodedata.normalize("NFC", label).split()))
     if token in ("", "#", "_", "+", "*"):
-        return _Kind.SILENCE, "", "", ""
+        return _SILENCE, "", "", ""
     if token.lower() in BARE_SILENCES:
-        return _Kind.BARE_SILENCE, token, "", token + " "
+        return _BARE_SILENCE, token, "", token + " "
     bare = token.rstrip(".,;:?!")
     if match := LABELLED.fullmatch(bare):
         if match[1] in _SILENCES:
-            return _Kind.SILENCE, "", "", ""
+            return _SILENCE, "", "", ""
         word, marks = match[2] or bare, token[len(bare) :]
-        return _Kind.WORD if match[2] and match[1] != "ui" else _Kind.UNKNOWN, word, marks, f"{word}{marks} "
+        return _WORD if match[2] and match[1] != "ui" else _UNKNOWN, word, marks, f"{word}{marks} "
     if match := _BRACKETED.fullmatch(bare) or _ASIDE.fullmatch(bare):
         inside = match[match.lastindex or 0].strip().lower()
         if inside in _SILENCES or re.fullmatch(r"(pause|sil)?[ _:]?[\d.]+s?", inside):
-            return _Kind.SILENCE, "", "", ""
+            return _SILENCE, "", "", ""
         is_noise = inside in _NOISES or SOUND.search(inside)
-        return _Kind.NOISE if is_noise else _Kind.UNKNOWN, bare, token[len(bare) :], token + " "
+        return _NOISE if is_noise else _UNKNOWN, bare, token[len(bare) :], token + " "
     if bare.lower() in UNCLEAR:
-        return _Kind.UNKNOWN, bare, token[len(bare) :], token + " "
+        return _UNKNOWN, bare, token[len(bare) :], token + " "
     opening, word, marks = split_marks(token)
     if word and (opening.endswith(_APOSTROPHES) or marks.startswith(_APOSTROPHES)):
-        return _Kind.QUOTED, word, marks, token + " "
-    return _Kind.WORD if word else _Kind.MARKS, word, marks, token + " "
+        return _QUOTED, word, marks, token + " "
+    return _WORD if word else _MARKS, word, marks, token + " "
 
 
 def track_words(track: Track, transcript: str | None = None) -> list[Word]:
@@ -157,29 +150,29 @@ def track_words(track: Track, transcript: str | None = None) -> list[Word]:
         if not label:
             continue
         kind, text, marks, written = _classify(label)
-        if track.verbatim and kind in (_Kind.WORD, _Kind.QUOTED, _Kind.MARKS):
-            kind, text, marks = _Kind.WORD, written.strip(), ""
+        if track.verbatim and kind in (_WORD, _QUOTED, _MARKS):
+            kind, text, marks = _WORD, written.strip(), ""
         elif track.punctuation is not None:
-            if kind is _Kind.MARKS:
-                kind, text, marks = _Kind.WORD, label, ""
+            if kind == _MARKS:
+                kind, text, marks = _WORD, label, ""
             marks += track.punctuation[index]
             written = written.rstrip() + re.sub(r"\w", "", track.punctuation[index]) + " "
-        elif kind is _Kind.MARKS and track.literal and written.startswith(".."):
+        elif kind == _MARKS and track.literal and written.startswith(".."):
             # Where pauses are gaps between rows, a row of dots stands for speech that was not written down.
-            kind, text, marks = _Kind.UNKNOWN, marks, ""
-        if kind is _Kind.BARE_SILENCE and (track.literal or (transcript and text.lower() in _vocabulary(transcript))):
-            kind = _Kind.WORD
-        if kind is _Kind.WORD or kind is _Kind.UNKNOWN or kind is _Kind.QUOTED:
-            word = Word(text, start_s, end_s, marks, written, index, ("unknown_word",) if kind is _Kind.UNKNOWN else ())
+            kind, text, marks = _UNKNOWN, marks, ""
+        if kind == _BARE_SILENCE and (track.literal or (transcript and text.lower() in _vocabulary(transcript))):
+            kind = _WORD
+        if kind in (_WORD, _UNKNOWN, _QUOTED):
+            word = Word(text, start_s, end_s, marks, written, index, ("unknown_word",) if kind == _UNKNOWN else ())
             if not -MAX_TIME_S < start_s < end_s < MAX_TIME_S:
                 _doubt_times(word)
             words.append(word)
-            if kind is _Kind.QUOTED:
+            if kind == _QUOTED:
                 quoted.append(word)
-        elif words and kind is _Kind.MARKS:
+        elif words and kind == _MARKS:
             words[-1].punctuation += marks
             words[-1].written = words[-1].written.rstrip() + written
-        elif words and kind is _Kind.NOISE:
+        elif words and kind == _NOISE:
             words[-1].punctuation += marks
             words[-1].flag("noise_after")
     if quoted:
@@ -220,11 +213,11 @@ def _doubt_times(word: Word) -> None:
 
 def is_silence(token: str) -> bool:
     """Whether the token stands for no sound at all, as a pause or punctuation does."""
-    return _classify(token)[0] in (_Kind.SILENCE, _Kind.BARE_SILENCE, _Kind.MARKS)
+    return _classify(token)[0] in (_SILENCE, _BARE_SILENCE, _MARKS)
 
 
 def is_noise(token: str) -> bool:
-    return _classify(token)[0] is _Kind.NOISE
+    return _classify(token)[0] == _NOISE
 
 
 def holds_phrases(track: Track) -> bool:
@@ -247,12 +240,12 @@ def count_unspaced(text: str) -> int:
 
 
 def _said(tokens: Sequence[str]) -> list[str]:
-    return [word for kind, word, _, _ in map(_classify, tokens) if kind is _Kind.WORD or kind is _Kind.QUOTED]
+    return [word for kind, word, _, _ in map(_classify, tokens) if kind in (_WORD, _QUOTED)]
 
 
 def are_sampa(tokens: list[str]) -> bool:
     """Whether the tokens are phones in SAMPA, which spells them with punctuation and capitals."""
-    said = {token.strip() for token in tokens[:100] if _classify(token)[0] not in (_Kind.SILENCE, _Kind.BARE_SILENCE)}
+    said = {token.strip() for token in tokens[:100] if _classify(token)[0] not in (_SILENCE, _BARE_SILENCE)}
     phones = list(filter(_SAMPA.fullmatch, said))
     return len(said) > 3 and len(phones) >= 0.9 * len(said) and any(map(_SAMPA_ONLY.search, phones))
 

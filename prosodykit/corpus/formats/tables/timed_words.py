@@ -1,8 +1,10 @@
 """A table with a row for each word: `recording, speaker, start, end, word`, and `utterance` if it has sentences."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import accumulate
 from math import isnan, nan
+from typing import cast
 
 from prosodykit.corpus.formats.tables.sheets import Sheet, find_column, plain_name, read_sheet
 from prosodykit.corpus.formats.tiered.word_tiers import word_tier_owner
@@ -120,6 +122,9 @@ def units_per_second(column: str) -> int:
 
 def _seconds(path: str, sheet: Sheet, name: str) -> list[float]:
     per_second = units_per_second(name)
+    # Most columns have a plain number in every cell.
+    with suppress(TypeError, ValueError):
+        return [time / per_second for time in map(float, cast("list[str]", sheet[name]))]
     times_s = []
     for row, cell in enumerate(sheet[name], 1):
         try:
