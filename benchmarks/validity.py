@@ -18,7 +18,7 @@ from sklearn.feature_selection import mutual_info_classif
 import prosodykit
 from benchmarks.planted import CASES, bracketed, direct
 from prosodykit.estimation import from_losses
-from prosodykit.report.estimate import print_estimate
+from prosodykit.report.estimate.sections import print_estimate
 
 SETTINGS = {
     "no cue": partial(direct, shift=0.0),

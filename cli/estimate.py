@@ -42,7 +42,7 @@ def estimate(
     with loading():
         from prosodykit.estimation import estimator
         from prosodykit.estimation.saved_model import ModelNotSavedError
-        from prosodykit.report.estimate import print_estimate
+        from prosodykit.report.estimate.sections import print_estimate
         from prosodykit.report.progress import terminal_progress
 
     unsaved = None

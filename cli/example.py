@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from prosodykit.example import ExampleCorpus
+    from prosodykit.example.corpus import ExampleCorpus
 
 
 @click.command()

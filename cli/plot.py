@@ -23,7 +23,7 @@ def plot(table: Path, utterance: str, out: Path, start_s: float | None, end_s: f
       prosodykit plot out.parquet 'talk#12' part.pdf --start 81 --end 84.5
     """
     with loading():
-        from prosodykit.report import utterance as picture
+        from prosodykit.report.figures import utterance as picture
         from prosodykit.report.figures.canvas import figure_format, save_figure
 
     figure_format(out)

@@ -47,7 +47,7 @@ def style(
 
     with loading():
         from prosodykit.report.progress import terminal_progress
-        from prosodykit.report.style import print_style
+        from prosodykit.report.style.sections import print_style
         from prosodykit.style import analyse_style, save_examples
         from prosodykit.style.listening import check_listenable
 

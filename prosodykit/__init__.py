@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from prosodykit.estimation import apply, estimate
     from prosodykit.extraction import extract
     from prosodykit.pretraining import pretrain
-    from prosodykit.report.utterance import plot
+    from prosodykit.report.figures.utterance import plot
     from prosodykit.style import analyse_style
 
 __version__ = "0.1.0"
@@ -23,7 +23,7 @@ _HOMES = {
     "apply": "estimation",
     "estimate": "estimation",
     "extract": "extraction",
-    "plot": "report.utterance",
+    "plot": "report.figures.utterance",
     "pretrain": "pretraining",
 }
 _PACKAGES = ("corpus", "encoders", "estimation", "example", "extraction", "features", "pretraining", "report", "style")

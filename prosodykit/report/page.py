@@ -10,10 +10,10 @@ from markupsafe import Markup
 
 from prosodykit.errors import unknown_choice
 from prosodykit.files import atomic, make_folder
-from prosodykit.report.estimate import estimate_layout
+from prosodykit.report.estimate.sections import estimate_layout
 from prosodykit.report.figures.canvas import FORMATS, figure_bytes, save_figure
 from prosodykit.report.layout import Grid, Layout, Picture, check_page_name
-from prosodykit.report.style import style_layout
+from prosodykit.report.style.sections import style_layout
 from prosodykit.results.estimate import Result
 from prosodykit.results.style import StyleResult
 

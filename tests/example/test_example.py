@@ -12,7 +12,8 @@ from prosodykit.corpus import read_textgrid
 from prosodykit.corpus.syllables import count_syllables
 from prosodykit.corpus.trees import match_tree
 from prosodykit.errors import ProsodyError
-from prosodykit.example import true_information, write_example
+from prosodykit.example import write_example
+from prosodykit.example.truth import true_information
 from prosodykit.example.utterances import draw_utterance
 from prosodykit_cli.example import example
 

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from prosodykit import ProsodyError, __version__
 from prosodykit.estimation import Result, from_losses
 from prosodykit.report import save_figures, save_report
-from prosodykit.report.estimate import estimate_layout, methods, print_estimate
 from prosodykit.report.estimate.items import most_helped, ranges, trend
+from prosodykit.report.estimate.sections import estimate_layout, methods, print_estimate
 from prosodykit.report.figures.canvas import GREEN, ORANGE, RED, SKY
 from prosodykit.results.statistics import ARMS, Losses
 
@@ -166,7 +166,8 @@ def test_the_most_helped_utterance_is_the_one_whose_words_gained_most(result):
 
 def test_printing_loads_neither_the_analyses_nor_the_pages_libraries(result):
     code = (
-        "import pickle, sys, prosodykit.report.progress, prosodykit.report.style, prosodykit.report.estimate as shown;"
+        "import pickle, sys, prosodykit.report.progress, prosodykit.report.style.sections;"
+        "import prosodykit.report.estimate.sections as shown;"
         "shown.print_estimate(pickle.load(sys.stdin.buffer));"
         "heavy = {'matplotlib', 'jinja2', 'polars', 'prosodykit.estimation', 'prosodykit.style'};"
         "sys.exit(' '.join(heavy & set(sys.modules)) or 0)"

@@ -10,7 +10,7 @@ from corpora import WORDS, textgrid, voice, write, write_audio, write_clip
 import prosodykit
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.report.figures.canvas import save_figure
-from prosodykit.report.utterance.excerpt import MissingAudioWarning
+from prosodykit.report.figures.excerpt import MissingAudioWarning
 from prosodykit_cli.main import main
 
 

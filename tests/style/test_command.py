@@ -103,7 +103,7 @@ def test_a_result_is_saved_before_it_is_printed(tmp_path, monkeypatch):
     def close_the_pipe(result):
         raise BrokenPipeError
 
-    monkeypatch.setattr("prosodykit.report.style.print_style", close_the_pipe)
+    monkeypatch.setattr("prosodykit.report.style.sections.print_style", close_the_pipe)
     style("--text-model none --group video --json s.json")
     assert json.loads((tmp_path / "s.json").read_text("utf-8"))["results"]
 

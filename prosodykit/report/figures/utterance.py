@@ -20,7 +20,7 @@ from matplotlib.ticker import MaxNLocator
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.reading.words import Words
 from prosodykit.report.figures.canvas import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, figure_bytes, look, new_figure
-from prosodykit.report.utterance.excerpt import Excerpt, ExcerptAudio, listen, read_excerpt
+from prosodykit.report.figures.excerpt import Excerpt, ExcerptAudio, listen, read_excerpt
 
 # Time wraps into strips, so that words stay legible however long the utterance is.
 LONGEST_S = 60.0
