@@ -97,13 +97,6 @@ def atomic(path: Path, *, through_link: bool = True) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def content_digest(content: bytes) -> bytes:
-    # Importing it would slow `--help`.
-    import hashlib
-
-    return hashlib.sha256(content).hexdigest()[:32].encode()
-
-
 def write_json(path: str | Path, content: object) -> None:
     """A result as strict JSON: a NaN is an error, since other readers would refuse the file."""
     with atomic(Path(path)) as draft:

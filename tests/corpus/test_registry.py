@@ -6,7 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 import prosodykit
 from prosodykit.corpus.formats import registry
@@ -53,3 +55,14 @@ def test_a_row_and_a_reader_add_a_format(tmp_path):
 def test_a_module_imports_first_and_brings_no_other_formats_readers(module, tmp_path):
     loaded = run(f"import sys, prosodykit.corpus.{module}; print(*sys.modules)", tmp_path)
     assert not [name for name in loaded if name.startswith("prosodykit") and name.endswith(("elan", "chat", "labs"))]
+
+
+@pytest.mark.filterwarnings("ignore:words on silence")
+def test_a_recognisers_damaged_json_is_skipped_aloud_and_other_json_is_passed_over(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros(16_000), 16_000)
+    (tmp_path / "a.lab").write_text("0.1 0.4 good\n0.4 0.9 morning\n")
+    (tmp_path / "settings.json").write_text('{"rate": 16000, // a comment')
+    assert prosodykit.extract(tmp_path, strict=True, jobs=1).num_rows == 2
+    (tmp_path / "cut.json").write_text('{"segments": [{"words": [{"word": "good", "sta')
+    with pytest.raises(prosodykit.ProsodyError, match=r"cut\.json is not valid JSON"):
+        prosodykit.extract(tmp_path, strict=True, jobs=1)

@@ -6,12 +6,13 @@ from prosodykit.corpus.finding.inputs import Inputs
 from prosodykit.corpus.finding.manifests import Manifests
 from prosodykit.corpus.finding.pairing import Gathered
 from prosodykit.corpus.finding.scan import File
-from prosodykit.corpus.formats.registry import TIMED_WORDS, Timed, find_collection, read_collection
+from prosodykit.corpus.formats.registry import TIMED_WORDS, find_collection
 from prosodykit.corpus.formats.tables.audio_tables import Store
 from prosodykit.corpus.formats.tables.sheets import read_sheet
 from prosodykit.corpus.formats.timed.conllu import joined_splits
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.token_tracks import Track
 from prosodykit.errors import ProsodyError
 
 
@@ -27,7 +28,7 @@ def add_collections(gathered: Gathered, files: list[File], inputs: Inputs, store
             if collection is None:
                 if not _repeats_recogniser(file):
                     others.append(file.path)
-            elif isinstance(found := read_collection(collection, file.path, store), dict):
+            elif isinstance(found := collection.load(file.path, store=store), dict):
                 timed.append((file, found))
             else:
                 manifests.append((file, list(found)))
@@ -55,7 +56,7 @@ def _repeats_recogniser(file: File) -> bool:
     return False
 
 
-def _add_timed(gathered: Gathered, file: File, timed: Timed, manifests: Manifests) -> None:
+def _add_timed(gathered: Gathered, file: File, timed: dict[str, list[Track]], manifests: Manifests) -> None:
     recordings, index = gathered.recordings, gathered.index
     for key, tracks in timed.items():
         key = key or file.stem

@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from prosodykit import table
-from prosodykit.corpus.formats.decoding import read_head
+from prosodykit.corpus.formats.decoding import content_digest, read_head
 from prosodykit.corpus.formats.tables.sheets import is_word_table
-from prosodykit.files import content_digest
 
 # This file marks a folder of frames or features, and lists the digest of every TextGrid that was written there.
 EXPORT_MARK = ".prosodykit-exports"

@@ -9,25 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
-from prosodykit.corpus.finding.audio_links import link_stems
+from prosodykit.corpus.finding.pairing import link_stems
 from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, fold, scan_around, scan_folder, split_name, stems_of
 from prosodykit.corpus.finding.unread_formats import format_of
-from prosodykit.corpus.formats.registry import (
-    ALIGNMENT_SUFFIXES,
-    COLLECTION_SUFFIXES,
-    LINKING_SUFFIXES,
-    SUFFIXES,
-    find_collection,
-)
-from prosodykit.corpus.formats.tables import lists
-from prosodykit.corpus.formats.tables.audio_tables import (
-    Store,
-    is_held,
-    is_table,
-    samples_and_rate,
-    table_entries,
-    table_rows,
-)
+from prosodykit.corpus.formats import registry
+from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, COLLECTION_SUFFIXES, LINKING_SUFFIXES, SUFFIXES
+from prosodykit.corpus.formats.tables import audio_tables, lists
+from prosodykit.corpus.formats.tables.audio_tables import Store, is_held, is_table, samples_and_rate
 from prosodykit.corpus.formats.tables.manifests import Entry
 from prosodykit.corpus.formats.tables.sheets import SHEET_SUFFIXES
 from prosodykit.corpus.problems import Problem
@@ -91,7 +79,7 @@ def role_of(file: File) -> str | None:
     """The same, once the content is seen: a "table" is any file that may cover many recordings."""
     role = role_by_name(file)
     if role == "companion" or not file.suffix:
-        return "table" if find_collection(file.path, file.suffix or file.stem) else role
+        return "table" if registry.find_collection(file.path, file.suffix or file.stem) else role
     return role
 
 
@@ -101,7 +89,7 @@ def list_inputs(corpus: Any, sample_rate: float | None, store: Store) -> Inputs:
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         return _list_paths(list(map(_absolute, items)))
     kind = f"the {type(corpus).__name__}"
-    rows = table_rows(corpus) if items is None else map(_as_row, items)
+    rows = audio_tables.table_rows(corpus) if items is None else map(_as_row, items)
     if rows is None:
         splits = isinstance(corpus, Mapping) and corpus and all(hasattr(one, "features") for one in corpus.values())
         raise UsageError(
@@ -111,7 +99,7 @@ def list_inputs(corpus: Any, sample_rate: float | None, store: Store) -> Inputs:
         )
     entries = [
         entry if entry.unpacked or entry.obstacle else replace(entry, audio=str(_absolute(entry.audio)))
-        for entry in table_entries(rows, kind, store, sample_rate=sample_rate)
+        for entry in audio_tables.table_entries(rows, kind, store, sample_rate=sample_rate)
     ]
     paths = {Path(entry.audio): None for entry in entries if not (entry.unpacked or entry.obstacle)}
     # A row whose file is missing is reported once the others are found.
@@ -124,13 +112,13 @@ def list_inputs(corpus: Any, sample_rate: float | None, store: Store) -> Inputs:
 
 def _items(corpus: Any, sample_rate: float | None) -> Sequence[Any] | None:
     """The paths or clips that `corpus` is or lists. None if it is a table, or nothing that is read."""
-    is_path = isinstance(corpus, str | os.PathLike)
+    is_one = isinstance(corpus, str | os.PathLike) or samples_and_rate(corpus) or is_held(corpus)
     if sample_rate is not None and not is_table(corpus):
-        if is_path or samples_and_rate(corpus) or is_held(corpus):
+        if is_one:
             raise UsageError("sample_rate is only for a bare array of samples. Leave it out: this input has its own.")
         several = isinstance(corpus, list | tuple) and corpus and all(getattr(one, "ndim", 0) for one in corpus)
         return [{"array": one} for one in (corpus if several else [corpus])]
-    if is_path or samples_and_rate(corpus) or is_held(corpus):
+    if is_one:
         return [corpus]
     if is_table(corpus) or not isinstance(corpus, Iterable) or isinstance(corpus, Mapping | bytes):
         return None

@@ -7,9 +7,8 @@ from dataclasses import replace
 from math import isnan, nan
 from pathlib import Path, PureWindowsPath
 
-from prosodykit.corpus.finding.audio_links import on_disk
 from prosodykit.corpus.finding.label_tables import label_rows
-from prosodykit.corpus.finding.pairing import Gathered
+from prosodykit.corpus.finding.pairing import Gathered, on_disk
 from prosodykit.corpus.finding.scan import File, fold, split_name
 from prosodykit.corpus.formats.tables.manifests import Entry
 from prosodykit.corpus.formats.tables.sheets import find_column

@@ -1,21 +1,30 @@
-"""Gathering files into recordings: audio first, and last the files that hold one recording's words."""
+"""Pairing files into recordings, by their names and by the audio that they link. Audio comes first, and words last."""
 
+import filecmp
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, FFMPEG_SUFFIXES
-from prosodykit.corpus.finding.audio_links import is_copy, links_of, on_disk
 from prosodykit.corpus.finding.index import Index
-from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, place, split_name, stems_of
+from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, fold, place, split_name, stems_of
 from prosodykit.corpus.finding.unread_formats import PAPERWORK
-from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, LINKING_SUFFIXES, SUFFIXES, read_source
+from prosodykit.corpus.formats.decoding import read_head
+from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, LINKING_SUFFIXES, SUFFIXES, read_links, read_source
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
 from prosodykit.errors import ProsodyError
 
 _RANKS = {suffix: rank for rank, suffix in enumerate((*SUFFIXES, *TREE_SUFFIXES))}
 _LOSSLESS = (".wav", ".flac", ".sph", ".aiff", ".aif")
+# Kaldi's paths start from the recipe's folder, above `data/train`.
+_FOLDERS_ABOVE = 3
+# Damaged JSON with such a key is a recogniser's, and not a corpus's own bookkeeping.
+_KEY_OF_WORDS = re.compile(rb'"(words|segments|chunks|transcription)"\s*:\s*\[')
+_SEARCHED_BYTES = 1 << 20
 
 
 def _preference(suffix: str) -> tuple[bool, ...]:
@@ -31,7 +40,6 @@ class Gathered:
         self.wanted: set[int] = set()
         # JSON that belongs to no recording.
         self.unknown: list[File] = []
-        self._damaged: set[File] = set()
         self._has_audio = bool(audio)
         # Each copy that is left out, and the file that is read in its place.
         self._copies: dict[str, str] = {}
@@ -75,7 +83,7 @@ class Gathered:
         if (number := self._reading(path)) is not None:
             return number
         found = self.index.by_path(path)
-        return found[0] if len(found) == 1 and is_copy(path, self.recordings[found[0]].audio) else None
+        return found[0] if len(found) == 1 and _is_copy(path, self.recordings[found[0]].audio) else None
 
     def _reading(self, path: str) -> int | None:
         # Only a corpus with manifests or links pays for this table.
@@ -115,10 +123,8 @@ class Gathered:
                 self.add(Recording(file.name, file.path))
                 alone.add(file.name)
         left = self._deal(orphans, alone, first, owned)
-        # JSON is often about something else, but a file that is damaged may have held words.
-        others = {file for file in left if file.suffix == ".json" and file not in self._damaged}
-        self.unknown = [file for file in left if file in others]
-        strays = [file.path for file in left if file not in others and not PAPERWORK.match(file.stem)]
+        self.unknown = [file for file in left if file.suffix == ".json"]
+        strays = [file.path for file in left if file.suffix != ".json" and not PAPERWORK.match(file.stem)]
         while owned:
             number, own = owned.popitem()
             recording = self.recordings[number]
@@ -159,7 +165,7 @@ class Gathered:
     def _linked(self, file: File, *, follow: bool) -> list[int]:
         """The recordings that `file` links. With `follow`, audio outside the corpus will do if none is in it."""
         numbers, outside = [], []
-        for link in links_of(file):
+        for link in _links_of(file):
             name = Path(link).name
             path = on_disk(link, file.path) or on_disk(name, file.path)
             found = [self.at(path)] if path else self._called(link, file)
@@ -206,9 +212,8 @@ class Gathered:
         try:
             return isinstance(read_source(file.path, file.suffix), list)
         except ProsodyError:
-            self._damaged.add(file)
             # It may be a broken alignment, which its recording will report.
-            return not self._has_audio
+            return not self._has_audio or _KEY_OF_WORDS.search(read_head(file.path, _SEARCHED_BYTES)) is not None
 
 
 def _foreignness(file: File) -> tuple[bool, bool]:
@@ -227,3 +232,31 @@ def _namesakes(audio: list[File]) -> Iterator[list[File]]:
         for file in files:
             stems.setdefault(file.stem, []).append(file)
         yield from stems.values()
+
+
+def _links_of(file: File) -> list[str]:
+    # A file that cannot be read is reported with its recording.
+    with suppress(ProsodyError):
+        return [link.removeprefix("file://").removeprefix("file:") for link in read_links(file.path, file.suffix)]
+    return []
+
+
+def link_stems(file: File) -> set[str]:
+    return {fold(split_name(PurePosixPath(link).name)[0]) for link in _links_of(file)}
+
+
+def on_disk(link: str, source: str) -> str | None:
+    """The file that the path `link` means in the file `source`, if it is there."""
+    link = os.path.expanduser(link.replace("\\", "/"))  # noqa: PTH111
+    bases = [os.path.dirname(source)]  # noqa: PTH120
+    if "/" in link and not link.startswith(("/", "../")) and PurePosixPath(link).parent.name:
+        bases += [*map(str, Path(source).parents[1 : 1 + _FOLDERS_ABOVE]), os.curdir]
+    paths = (os.path.abspath(os.path.join(base, link)) for base in bases)  # noqa: PTH100, PTH118
+    # A path that starts with two slashes names another machine on Windows.
+    return next((path for path in paths if not link.startswith("//") and os.path.isfile(path)), None)  # noqa: PTH113
+
+
+def _is_copy(path: str, other: str | None) -> bool:
+    with suppress(OSError):
+        return other is not None and (Path(path).samefile(other) or filecmp.cmp(path, other, shallow=False))
+    return False

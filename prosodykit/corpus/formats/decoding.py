@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import hashlib
 import io
 import json
 import os
@@ -63,6 +64,10 @@ def read_head(path: str, size: int) -> bytes:
             return file.read(size)
     except (OSError, EOFError, zlib.error):
         return b""
+
+
+def content_digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest()[:32].encode()
 
 
 @contextmanager

@@ -1,17 +1,12 @@
 """Every format of words, in one table. A row names its functions, so a run imports only the readers that it uses."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from prosodykit.corpus.formats.tables.audio_tables import Store
-from prosodykit.corpus.formats.tables.manifests import Entry
 from prosodykit.corpus.formats.tiered.word_tiers import holds_no_words, word_tracks
 from prosodykit.corpus.token_tracks import Track
-
-# The tracks of each recording, under the name that the file gives it.
-Timed = dict[str, list[Track]]
 
 
 class Format(NamedTuple):
@@ -19,7 +14,7 @@ class Format(NamedTuple):
 
     # Suffixes or whole file names, in lower case and with spaces between.
     endings: str
-    # For one recording it returns tiers, tracks, untimed text or None. For `many`, `Timed` or a manifest's entries.
+    # It returns tiers, tracks, untimed text or None. For `many`: each named recording's tracks, or `Entry`s.
     read: str
     # The keyword that `read` also takes: `audio` or `skip` for one recording, and `store` for many.
     takes: str | None = None
@@ -30,6 +25,9 @@ class Format(NamedTuple):
     many: bool = False
     # Whether a file with such an ending is in this format of `many`.
     holds: str | None = None
+
+    def load(self, path: str, **offered: Any) -> Any:
+        return _function(self.read)(path, **({self.takes: offered[self.takes]} if self.takes else {}))
 
 
 _SUBTITLES = ".vtt .srt"
@@ -74,15 +72,11 @@ def _function(name: str) -> Callable[..., Any]:
     return getattr(import_module(f".{module}", __package__), function)
 
 
-def _read(row: Format, path: str, **offered: Any) -> Any:
-    return _function(row.read)(path, **({row.takes: offered[row.takes]} if row.takes else {}))
-
-
 def read_source(
     path: str, suffix: str, audio: str | None = None, tiers: Sequence[str] = (), label_tiers: Sequence[str] = ()
 ) -> list[Track] | str | None:
     """The file's timed words or phrases, or its untimed text, or None if it holds none of them."""
-    found = _read(_BY_SUFFIX[suffix], path, audio=audio, skip=None if tiers or label_tiers else holds_no_words)
+    found = _BY_SUFFIX[suffix].load(path, audio=audio, skip=None if tiers or label_tiers else holds_no_words)
     if isinstance(found, list) and not (found and isinstance(found[0], Track)):
         return word_tracks(path, found, tiers, label_tiers)
     return found
@@ -108,7 +102,3 @@ def _collections_named(name: str) -> list[Format]:
         return name.lower().endswith(ending) if ending.startswith(".") else name.lower() == ending
 
     return [row for row in FORMATS if row.many and any(map(fits, row.endings.split()))]
-
-
-def read_collection(row: Format, path: str, store: Store) -> Timed | Iterable[Entry]:
-    return _read(row, path, store=store)

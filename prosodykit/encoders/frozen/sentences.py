@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from prosodykit.encoders.devices import best_device, fast_math
 from prosodykit.encoders.frozen.states import Encoded, cached_states, token_batches
 from prosodykit.errors import ProsodyError
-from prosodykit.hub import fetching, find_file, fingerprint, load_encoder
+from prosodykit.hub import fetching, find_file, fingerprint, load_config, load_encoder
 from prosodykit.progress import SILENT, Progress
 
 _MAX_TOKENS = 512
@@ -41,10 +41,8 @@ _POOLINGS: dict[str, tuple[str, Callable[[Tensor], Tensor]]] = {
 
 def sentence_vectors(texts: Sequence[str], name: str, *, progress: Progress = SILENT) -> np.ndarray:
     """[texts, width] of unit length, as float16. A text is cut at the model's limit of tokens."""
-    from transformers import AutoConfig
-
+    config = load_config(name, _REMEDY)
     with fetching(name, _REMEDY):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         modules = _read_json(name, "modules.json") or []
         steps = [(module["type"].rpartition(".")[2], module["path"]) for module in modules[1:]]
         recipe = [(kind, folder, _read_json(name, f"{folder}/config.json") or {}) for kind, folder in steps]

@@ -21,11 +21,12 @@ import pyarrow.parquet as pq
 import soundfile
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, open_audio
+from prosodykit.corpus.formats.decoding import content_digest
 from prosodykit.corpus.formats.tables.manifests import Entry
 from prosodykit.corpus.formats.tables.sheets import Sheet, cell_text, find_column, frame_columns, parquet_schema
 from prosodykit.corpus.formats.tables.timed_words import units_per_second
 from prosodykit.errors import ProsodyError, UsageError
-from prosodykit.files import content_digest, unwritable
+from prosodykit.files import unwritable
 
 # Stores audio under a name's suffix, and returns the path.
 Store = Callable[[bytes, str], str]

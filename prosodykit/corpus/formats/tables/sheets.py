@@ -129,7 +129,7 @@ def _workbook(path: str) -> Sheet:
 
 
 def frame_columns(frame: Any) -> dict[str, list[Any]] | None:
-    """The columns of a pandas or Polars data frame, or of an Arrow table. None for anything else."""
+    """The columns of a pandas or Polars data frame. None for anything else."""
     if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
         # An index counts if it has a name, or holds names.
         counts = frame.index.names == [None] and frame.index.dtype.kind in "iu"
@@ -139,7 +139,7 @@ def frame_columns(frame: Any) -> dict[str, list[Any]] | None:
         return {str(name): one.astype(object).where(one.notna(), None).tolist() for name, one in typed.items()}
     if hasattr(frame, "get_columns"):
         return {column.name: column.to_list() for column in frame.get_columns()}
-    return frame.to_pydict() if isinstance(frame, pa.Table) else None
+    return None
 
 
 def json_records(path: str) -> list[dict[str, Any]]:
