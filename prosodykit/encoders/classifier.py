@@ -13,9 +13,9 @@ from prosodykit.encoders.layers import Gated, mean_loss
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.prosody import ProsodyEncoder, ProsodyEncoderConfig
 from prosodykit.encoders.speech import SPEECH_REMEDY, speech_config, speech_states
-from prosodykit.encoders.tree_symbols import TREE_TARGETS
 from prosodykit.errors import UsageError
 from prosodykit.hub import encoder_of, load_encoder
+from prosodykit.reading.trees import TREE_TARGETS
 
 _HEAD_SIZE = 128
 _LEFT_TO_RIGHT = ("gpt2", "gpt_neo", "gpt_neox", "llama", "opt", "qwen2")

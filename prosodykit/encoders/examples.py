@@ -10,9 +10,9 @@ from torch import Tensor
 from transformers import BatchFeature
 
 from prosodykit.encoders.bins import MISSING_BIN
-from prosodykit.encoders.layers import IGNORED
 from prosodykit.encoders.speech import FRAME_S, speech_inputs
 from prosodykit.reading.clips import Clip
+from prosodykit.reading.labels import IGNORED
 
 _PADDING = {"bins": MISSING_BIN, "word_ids": -1, "labels": IGNORED}
 

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 CAP = 32  # Counts (position, depth, words left) are embedded up to here.
 DROPOUT_MASKS = 16
-IGNORED = -100  # A label that no loss counts.
 FORBIDDEN = -1e4  # A logit that gets no probability, and unlike minus infinity can be scaled and subtracted.
 
 

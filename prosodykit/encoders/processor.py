@@ -12,20 +12,19 @@ from transformers import BatchFeature
 from transformers.utils import cached_file
 
 from prosodykit.encoders.bins import Bins, binned
-from prosodykit.encoders.examples import IGNORED, Examples, pad
+from prosodykit.encoders.examples import Examples, pad
 from prosodykit.encoders.frozen.text import TEXT_REMEDY
 from prosodykit.encoders.speech import load_extractor
-from prosodykit.encoders.tree_symbols import TREE_TARGETS, symbol_names, symbol_sequences, tree_text
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.hub import fetching, load_tokenizer
 from prosodykit.model_folders import opened_manifest, write_manifest
 from prosodykit.reading import format_1
 from prosodykit.reading.clips import CLIP_COLUMNS, clips_of, lacks_audio, outlasts_audio
-from prosodykit.reading.labels import CLASS_TARGETS, class_codes, known_classes, unscored
+from prosodykit.reading.labels import CLASS_TARGETS, IGNORED, class_codes, known_classes, unscored
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.normalisation import NORMALISATIONS
 from prosodykit.reading.prosody import Prosody, choose_columns, feature_columns, read_prosody, resolve_features
-from prosodykit.reading.trees import matched_steps
+from prosodykit.reading.trees import TREE_TARGETS, matched_steps, symbol_names, symbol_sequences, tree_text
 from prosodykit.reading.words import TableSource, Words, sentences, speaker_codes
 
 PROCESSOR_FILE = "prosody_processor.json"

@@ -1,6 +1,7 @@
 """Min et al.'s model (arXiv 2608.30260): a T5 decoder that writes a tree from prosody, text, both or neither."""
 
 import inspect
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,9 @@ from prosodykit.encoders.base import ProsodyConfig, ProsodyModel
 from prosodykit.encoders.layers import FORBIDDEN, mean_loss
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.prosody import ProsodyEncoder, ProsodyEncoderConfig
-from prosodykit.encoders.tree_symbols import END, TREE_TARGETS, allowed_symbols
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.hub import DEFAULT_T5, fetching
-from prosodykit.reading.trees import CLOSE_SYMBOL, FIXED_NAMES, SYMBOLS_A_WORD, is_phrase
+from prosodykit.reading.trees import CLOSE_SYMBOL, END, FIXED_NAMES, RARE_TAG, SYMBOLS_A_WORD, TREE_TARGETS, is_phrase
 
 T5_REMEDY = "Name a T5 checkpoint or its folder, such as google-t5/t5-small."
 PAPER_ENCODER = {"hidden_size": 16, "position_size": 8, "value_size": 8, "value_base": 2e4, "value_top_frequency": 1.0}
@@ -214,6 +214,30 @@ class ProsodyT5(ProsodyModel):
             states = text if states is None else self.fusion(text, states, visible, word_ids)
             visible = text_attention_mask
         return {"encoder_hidden_states": states, "encoder_attention_mask": visible}, lengths
+
+
+def allowed_symbols(history: Tensor, names: Sequence[str], lengths: Tensor | None, hurry: bool = False) -> Tensor:
+    """history [batch, steps], which starts with END -> [batch, steps, symbols]: what may follow each of its prefixes.
+
+    A tree has `lengths` words where those are given. In a `hurry`, only what brings it to its end may follow.
+    """
+    symbol = torch.arange(len(names), device=history.device)
+    is_open = symbol.new_tensor([is_phrase(name) for name in names]).bool()
+    is_tag = ~is_open & (symbol > CLOSE_SYMBOL)
+    has_words = len(names) > RARE_TAG
+    depth = (is_open[history].long() - (history == CLOSE_SYMBOL).long()).cumsum(1)
+    words = is_tag[history].cumsum(1)
+    is_empty = is_open[history] & has_words
+    if lengths is not None and has_words:
+        needs_word = may_grow = words < lengths[:, None]
+    else:
+        needs_word, may_grow = is_empty | ((words == 0) & has_words), torch.full_like(is_empty, not hurry)
+    return (
+        (is_open & (may_grow & (not hurry))[..., None])
+        | (is_tag & (may_grow | needs_word)[..., None])
+        | ((symbol == CLOSE_SYMBOL) & ((depth > 0) & ~is_empty)[..., None])
+        | ((symbol == END) & ((depth == 0) & ~needs_word)[..., None])
+    )
 
 
 def _stack(settings: dict[str, Any], *, is_decoder: bool) -> T5Stack:

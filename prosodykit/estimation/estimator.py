@@ -10,8 +10,8 @@ from prosodykit.encoders.frozen.audio import DEFAULT_AUDIO_MODEL
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.estimation.breakdown import DISFLUENT
 from prosodykit.estimation.evidence.channels import PRETRAINED
-from prosodykit.estimation.information import result_of
 from prosodykit.estimation.options import EstimateOptions
+from prosodykit.estimation.result import result_of
 from prosodykit.estimation.saved_model import DESCRIPTION_FILE, ModelNotSavedError
 from prosodykit.estimation.study import fit_study, prepare_study
 from prosodykit.estimation.targets import derived_targets, target_kind

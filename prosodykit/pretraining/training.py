@@ -9,14 +9,21 @@ from torch import Tensor
 from prosodykit import __version__
 from prosodykit.encoders.bins import MISSING_BIN, Bins
 from prosodykit.encoders.devices import best_device, fast_math
-from prosodykit.encoders.layers import IGNORED
 from prosodykit.encoders.prosody import ProsodyEncoder
 from prosodykit.encoders.training import WARM_UP, ResumableTraining
+from prosodykit.pretraining.objective import (
+    Scale,
+    Tokens,
+    draw_masks,
+    draw_windows,
+    is_speech,
+    summaries,
+    summary_weights,
+)
 from prosodykit.pretraining.sizes import Size
 from prosodykit.pretraining.speech import Speech
-from prosodykit.pretraining.targets import Scale, Tokens, summaries, summary_weights
-from prosodykit.pretraining.windows import draw_masks, draw_windows, is_speech
 from prosodykit.progress import Progress
+from prosodykit.reading.labels import IGNORED
 
 _FITTED_FRAMES = 1 << 16
 _WEIGHT_DECAY = 0.05

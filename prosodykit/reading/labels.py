@@ -12,6 +12,7 @@ from prosodykit.reading.ragged import is_last, owners
 from prosodykit.reading.words import Words, number
 
 CLASS_TARGETS = ("question", "punctuation")
+IGNORED = -100  # A label that no loss counts.
 
 _QUESTION = re.compile("[?？؟\u037e]")
 _FINAL_MARKS = re.compile(r"[\W_]*$")

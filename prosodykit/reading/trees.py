@@ -1,10 +1,11 @@
 """A tree as the decisions that build it from left to right: open a phrase, tag the next word, or close a phrase.
 
-The root is implicit, and the brackets that close after the last word are forced, so neither is a step.
+The root is implicit, and the brackets that close after the last word are forced, so neither is a step. A T5 decoder
+writes the whole sequence of symbols instead: every closing bracket, then an end mark.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from prosodykit.corpus.trees import Tree, match_tree
 from prosodykit.errors import ProsodyError
 from prosodykit.progress import SILENT, Progress
+from prosodykit.reading.labels import IGNORED
 from prosodykit.reading.ragged import owners
 from prosodykit.reading.words import Words
 
@@ -19,6 +21,10 @@ from prosodykit.reading.words import Words
 SYMBOL, PREVIOUS, PARENT, GRANDPARENT, SISTER, OLDER_SISTER, AUNT, TAG, OLDER_TAG, DEPTH, WORD, PHRASE_START = range(12)
 NO_SYMBOL, CLOSE_SYMBOL, RARE_PHRASE, RARE_TAG = range(4)
 FIXED_NAMES = ("", ")", "(", " ")  # A phrase's name starts with a bracket, and a tag's with a space.
+END = NO_SYMBOL
+PARENTHESES = "parentheses"
+TREE_TARGETS = ("syntax", "brackets", PARENTHESES)
+PARENTHESIS_NAMES = list(FIXED_NAMES[:RARE_TAG])
 
 SYMBOLS_A_WORD = 8  # Real trees have about three. A tree that is being written opens no phrase past this.
 
@@ -142,3 +148,43 @@ def _steps(tree: Tree, numbers: dict[str, int], labelled: bool) -> list[tuple[in
 
     visit(tree)
     return [row for row in rows if row[WORD] < cursor.words]
+
+
+def symbol_names(steps: TreeSteps, target: str, training: np.ndarray) -> list[str]:
+    return PARENTHESIS_NAMES if target == PARENTHESES else steps.common_names(training)
+
+
+def symbol_sequences(steps: TreeSteps, names: list[str]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each tree's symbols among `names`, and the cost in nats of spelling its rare labels. With `PARENTHESIS_NAMES`
+    they are Min et al.'s bare parentheses, which have no words."""
+    is_bare = names == PARENTHESIS_NAMES
+    steps, spelling = (steps, np.zeros(len(steps.present))) if is_bare else steps.renumber(names)
+    opens = np.array([is_phrase(name) for name in steps.names])
+
+    def sequence(rows: np.ndarray) -> np.ndarray:
+        symbols = np.r_[rows[:, SYMBOL], np.full(rows[-1, DEPTH], CLOSE_SYMBOL), END].astype(np.int64)
+        if not is_bare:
+            return symbols
+        return np.where(opens[symbols], RARE_PHRASE, symbols)[opens[symbols] | (symbols <= CLOSE_SYMBOL)]
+
+    trees = np.split(steps.rows, steps.offsets[1:-1])
+    return [sequence(rows) if len(rows) else np.array([IGNORED]) for rows in trees], spelling
+
+
+def tree_text(symbols: Sequence[int], names: Sequence[str], words: Sequence[str] = ()) -> str:
+    """Symbols as Penn Treebank brackets. A label too rare to have been learned is X, and a word not given is _."""
+    spoken = iter(words)
+    phrases = [Tree("ROOT")]
+    if len(names) <= RARE_TAG:
+        return "".join(names[symbol] for symbol in symbols)
+    for symbol in symbols:
+        if symbol == END:
+            break
+        if symbol == CLOSE_SYMBOL:
+            phrases.pop()
+            continue
+        node = Tree(names[symbol][1:] or "X", word=None if is_phrase(names[symbol]) else next(spoken, "_"))
+        phrases[-1].children.append(node)
+        if node.word is None:
+            phrases.append(node)
+    return str(phrases[0])

@@ -11,10 +11,9 @@ from prosodykit.encoders.bins import MISSING_BIN
 from prosodykit.encoders.space import F0_LEVEL
 from prosodykit.features.frames import F0, SNR
 from prosodykit.pretraining import SIZES
+from prosodykit.pretraining.objective import draw_masks, draw_windows, is_speech, summaries
 from prosodykit.pretraining.speech import Speech
-from prosodykit.pretraining.targets import summaries
 from prosodykit.pretraining.training import Objective, checkpoint_for, masked_loss, new_encoder, train
-from prosodykit.pretraining.windows import draw_masks, draw_windows, is_speech
 from prosodykit.progress import SILENT
 
 

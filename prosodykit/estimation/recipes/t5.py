@@ -12,7 +12,6 @@ from prosodykit.encoders.bins import BIN_COUNT
 from prosodykit.encoders.examples import Examples, pad
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.t5 import T5_REMEDY, ProsodyT5
-from prosodykit.encoders.tree_symbols import PARENTHESES, symbol_names, symbol_sequences
 from prosodykit.errors import UsageError
 from prosodykit.estimation.design.folds import Fold
 from prosodykit.estimation.evidence.arms import Evidence, Scores
@@ -29,7 +28,7 @@ from prosodykit.hub import DEFAULT_T5
 from prosodykit.options import refuse
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned
-from prosodykit.reading.trees import TreeSteps
+from prosodykit.reading.trees import PARENTHESES, TreeSteps, symbol_names, symbol_sequences
 from prosodykit.reading.words import Words
 from prosodykit.results.estimate import Part
 

@@ -9,7 +9,6 @@ from scipy import stats
 from prosodykit.corpus.trees import letters
 from prosodykit.encoders.frozen.text import SYNTAX_DEPTH
 from prosodykit.encoders.layers import FORBIDDEN
-from prosodykit.encoders.tree_symbols import PARENTHESES, TREE_TARGETS, tree_text
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.design.folds import MIN_TRAINING_ITEMS, Design, Fold
 from prosodykit.estimation.design.groups import choose_groups, script_codes
@@ -22,7 +21,7 @@ from prosodykit.estimation.saved_model import SavedModel
 from prosodykit.estimation.targets.base import FoldPlan, Predictions, Target, check_enough
 from prosodykit.progress import Progress
 from prosodykit.reading.ledger import Ledger
-from prosodykit.reading.trees import TreeSteps, matched_steps
+from prosodykit.reading.trees import PARENTHESES, TREE_TARGETS, TreeSteps, matched_steps, tree_text
 from prosodykit.reading.words import Words
 from prosodykit.results.statistics import nats_per
 
