@@ -19,13 +19,10 @@ from prosodykit_cli.style import style
 
 
 class _Group(click.Group):
-    def main(self, *arguments: Any, **options: Any) -> Any:
+    def invoke(self, ctx: click.Context) -> Any:
         # A letter that the output's code page lacks is spelled out, as Python does on standard error.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        return super().main(*arguments, **options)
-
-    def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except UsageError as error:

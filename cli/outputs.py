@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,23 +24,14 @@ def _check_page(context: click.Context, option: click.Parameter, path: Path | No
     return path
 
 
-_OPTIONS = (
-    click.option("--json", "json_path", type=PATH, metavar="FILE", help="Also write the result as JSON."),
-    click.option(
-        "--report",
-        type=PATH,
-        callback=_check_page,
-        metavar="FILE.html",
-        help="Also write a page with figures and methods.",
-    ),
-    click.option("--figures", type=PATH, metavar="FOLDER", help="Also write each figure as SVG, PDF and PNG."),
-)
-
-
 def result_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    output = partial(click.option, type=PATH)
+    json_path = output("--json", "json_path", metavar="FILE", help="Also write the result as JSON.")
+    report = output(
+        "--report", callback=_check_page, metavar="FILE.html", help="Also write a page with figures and methods."
+    )
+    figures = output("--figures", metavar="FOLDER", help="Also write each figure as SVG, PDF and PNG.")
+    return json_path(report(figures(command)))
 
 
 def check_outputs(table: Path, *paths: Path | None, figures: Path | None = None, model: Path | None = None) -> None:

@@ -2,17 +2,16 @@
 
 import json
 import wave
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import textgrid
 
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.example.folder import clear_folder, new_file
-from prosodykit.example.synthesis import SAMPLE_RATE, make_voices, synthesise
+from prosodykit.example.synthesis import SAMPLE_RATE, synthesise
 from prosodykit.example.truth import true_information
 from prosodykit.example.utterances import FRAME_S, SyntheticUtterance, draw_utterance
 from prosodykit.progress import SILENT, Progress
@@ -28,8 +27,7 @@ truth.json holds the information that the generator planted, in bits.
 """
 
 
-@dataclass(frozen=True)
-class ExampleCorpus:
+class ExampleCorpus(NamedTuple):
     """What `write_example` wrote. `truth` is the content of truth.json."""
 
     folder: Path
@@ -54,13 +52,12 @@ def write_example(
     try:
         return _write(Path(folder), seed, utterances, voices, progress)
     except OSError as error:
-        raise ProsodyError(
-            f"{error.filename or folder} cannot be written: {error.strerror}. Give another folder."
-        ) from error
+        path = error.filename or folder
+        raise ProsodyError(f"{path} cannot be written: {error.strerror}. Give another folder.") from error
 
 
 def _write(folder: Path, seed: int, count: int, voice_count: int, progress: Progress) -> ExampleCorpus:
-    voices = make_voices(voice_count)
+    voices = np.linspace(0, 1, voice_count)
     speakers = [f"synthetic{index % voice_count + 1:02}" for index in range(count)]
     stems = [f"{speaker}_{index // voice_count + 1:04}" for index, speaker in enumerate(speakers)]
     names = [f"{speaker}/{stem}" for speaker, stem in zip(speakers, stems, strict=True)]
@@ -68,16 +65,13 @@ def _write(folder: Path, seed: int, count: int, voice_count: int, progress: Prog
     rngs = np.random.default_rng(seed).spawn(count)
     drawn = [draw_utterance(rng) for rng in rngs]
 
-    texts = {
-        "README.md": _README,
-        "truth.json": json.dumps(truth, indent=2) + "\n",
-        "labels.csv": "file,speaker,mood\n",
-    }
+    texts = {"README.md": _README, "truth.json": json.dumps(truth, indent=2) + "\n"}
+    texts["labels.csv"] = "file,speaker,mood\n"
     for speaker, stem, name, utterance in zip(speakers, stems, names, drawn, strict=True):
         texts["labels.csv"] += f"{name}.wav,{speaker},{utterance.mood}\n"
         trees = f"{speaker}/trees.tsv"
         texts[trees] = texts.get(trees, "utterance\ttree\n") + f"{stem}\t{utterance.tree}\n"
-        texts[f"{name}.lab"] = utterance.text + "\n"
+        texts[f"{name}.lab"] = " ".join(utterance.written) + utterance.mark + "\n"
     clear_folder(folder, [*texts, *(name + suffix for name in names for suffix in (".wav", ".TextGrid"))])
 
     progress.start("Synthesising", count)
@@ -85,21 +79,15 @@ def _write(folder: Path, seed: int, count: int, voice_count: int, progress: Prog
         with new_file(folder, name) as path:
             path.write_bytes(text.encode())
     for index, (name, utterance, rng) in enumerate(zip(names, drawn, rngs, strict=True)):
-        with new_file(folder, f"{name}.wav") as path:
-            _write_wav(path, synthesise(utterance, voices[index % voice_count], rng))
+        samples = synthesise(utterance, voices[index % voice_count], rng)
+        with new_file(folder, f"{name}.wav") as path, wave.open(str(path), "wb") as sound:
+            sound.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
+            sound.writeframes(samples.tobytes())
         with new_file(folder, f"{name}.TextGrid") as path:
             _write_textgrid(path, utterance)
         progress.advance()
-    duration_s = sum(utterance.frames for utterance in drawn) * FRAME_S
-    return ExampleCorpus(
-        folder, count, voice_count, sum(len(utterance.words) for utterance in drawn), duration_s, truth
-    )
-
-
-def _write_wav(path: Path, samples: np.ndarray) -> None:
-    with wave.open(str(path), "wb") as sound:
-        sound.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
-        sound.writeframes(samples.tobytes())
+    words, frames = sum(len(each.words) for each in drawn), sum(each.frames for each in drawn)
+    return ExampleCorpus(folder, count, voice_count, words, frames * FRAME_S, truth)
 
 
 def _write_textgrid(path: Path, utterance: SyntheticUtterance) -> None:

@@ -1,10 +1,10 @@
 """The synthetic corpus's language: a grammar small enough to list every tree, and its words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 from prosodykit.corpus.trees import Tree
 
@@ -39,8 +39,7 @@ _BREAK_INSIDE = {"NP": 1, "VP": 2, "S": 3}
 _FINAL_BREAK = 3
 
 
-@dataclass(frozen=True)
-class Structure:
+class Structure(NamedTuple):
     """A tree whose words are blank, with the tag of each word and the strength of the break after it."""
 
     tree: Tree

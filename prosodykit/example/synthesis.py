@@ -3,7 +3,6 @@
 It has the pitch, loudness and vowels of speech, for the extractor to measure. It is not meant to be understood.
 """
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -34,6 +33,7 @@ _SOUNDS = {
     "P T K F TH HH": (400, 1500, 2500, 3500, 0, 0.5),
     "S SH CH": (400, 1600, 2600, 5000, 0, 1),
 }
+_SILENCE = (500.0, 1500, 2500, 4000, 0, 0)
 _PHONES = {phone: sound for phones, sound in _SOUNDS.items() for phone in phones.split()}
 _VOWEL_TO_CONSONANT = 2.2
 
@@ -46,24 +46,19 @@ _QUESTION_RISE_ST = 7.0
 _STATEMENT_FALL_ST = -2.5
 
 
-@dataclass(frozen=True)
-class SyntheticVoice:
-    f0_hz: float
-    formant_scale: float
+def synthesise(utterance: SyntheticUtterance, voice: float, rng: np.random.Generator) -> np.ndarray:
+    """16-bit samples. Between words there is only a faint noise floor.
 
-
-def make_voices(count: int) -> list[SyntheticVoice]:
-    """From a low voice with a long vocal tract to a high one with a short tract."""
-    return [SyntheticVoice(110 * 2**step, 0.97 + 0.2 * step) for step in np.linspace(0, 1, count)]
-
-
-def synthesise(utterance: SyntheticUtterance, voice: SyntheticVoice, rng: np.random.Generator) -> np.ndarray:
-    """16-bit samples. Between words there is only a faint noise floor."""
+    `voice` runs from 0, low with a long vocal tract, to 1, high with a short one.
+    """
+    voice_hz, formant_scale = 110 * 2**voice, 0.97 + 0.2 * voice
     height_st, accent_st, gain_db = rng.normal(_MOODS[utterance.mood], _MOOD_SD)
-    f0_hz = voice.f0_hz * 2 ** ((height_st + _tune_st(utterance, accent_st)) / 12)
-    sounds = _sounds(utterance)
+    f0_hz = voice_hz * 2 ** ((height_st + _tune_st(utterance, accent_st)) / 12)
+    sounds = np.tile(np.array(_SILENCE), (utterance.frames, 1))
+    for word, start, end in zip(utterance.words, utterance.starts, utterance.ends, strict=True):
+        sounds[start:end] = _word_sounds(word, int(end - start))
     noise = rng.random(utterance.frames * _HOP, dtype=np.float32) - np.float32(0.5)
-    return _render(f0_hz, sounds[:, :4] * voice.formant_scale, sounds[:, 4:] * 0.03 * 10 ** (gain_db / 20), noise)
+    return _render(f0_hz, sounds[:, :4] * formant_scale, sounds[:, 4:] * 0.03 * 10 ** (gain_db / 20), noise)
 
 
 def _tune_st(utterance: SyntheticUtterance, accent_st: float) -> np.ndarray:
@@ -72,20 +67,13 @@ def _tune_st(utterance: SyntheticUtterance, accent_st: float) -> np.ndarray:
     for tag, start, end in zip(utterance.structure.tags, utterance.starts, utterance.ends, strict=True):
         if tag not in _UNACCENTED_TAGS:
             tune[start:end] += accent_st * np.hanning(end - start)
-    ending_st = _QUESTION_RISE_ST if utterance.is_question else _STATEMENT_FALL_ST
+    ending_st = _QUESTION_RISE_ST if utterance.mark == "?" else _STATEMENT_FALL_ST
     return tune + np.interp(np.arange(utterance.frames), (utterance.starts[-1], utterance.ends[-1]), (0, ending_st))
-
-
-def _sounds(utterance: SyntheticUtterance) -> np.ndarray:
-    """The phone's entry in `_SOUNDS` at each frame."""
-    sounds = np.tile(np.array([500.0, 1500, 2500, 4000, 0, 0]), (utterance.frames, 1))
-    for word, start, end in zip(utterance.words, utterance.starts, utterance.ends, strict=True):
-        sounds[start:end] = _word_sounds(word, int(end - start))
-    return sounds
 
 
 @cache
 def _word_sounds(word: str, frames: int) -> np.ndarray:
+    """The phone's entry in `_SOUNDS` at each frame."""
     phones = look_up(word.lower())[0].split()
     edges = np.cumsum([_VOWEL_TO_CONSONANT if phone[0] in "AEIOU" else 1 for phone in phones])
     which = np.searchsorted(edges, (np.arange(frames) + 0.5) * edges[-1] / frames)

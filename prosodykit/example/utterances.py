@@ -70,7 +70,7 @@ class SyntheticUtterance:
     words: list[str]
     starts: np.ndarray
     ends: np.ndarray
-    is_question: bool
+    mark: str
     mood: str
 
     @property
@@ -78,21 +78,13 @@ class SyntheticUtterance:
         return int(self.ends[-1]) + _MARGIN_FRAMES
 
     @property
-    def text(self) -> str:
-        return " ".join(self._written) + self._mark
-
-    @property
-    def tree(self) -> Tree:
-        sentence = with_words(self.structure.tree, iter(self._written))
-        return Tree("ROOT", [Tree(sentence.label, [*sentence.children, Tree(".", word=self._mark)])])
-
-    @property
-    def _written(self) -> list[str]:
+    def written(self) -> list[str]:
         return [self.words[0].capitalize(), *self.words[1:]]
 
     @property
-    def _mark(self) -> str:
-        return "?" if self.is_question else "."
+    def tree(self) -> Tree:
+        sentence = with_words(self.structure.tree, iter(self.written))
+        return Tree("ROOT", [Tree(sentence.label, [*sentence.children, Tree(".", word=self.mark)])])
 
 
 def draw_utterance(rng: np.random.Generator) -> SyntheticUtterance:
@@ -102,5 +94,5 @@ def draw_utterance(rng: np.random.Generator) -> SyntheticUtterance:
     durations = draw(DURATIONS[[count_syllables(word) - 1 for word in words], breaks], rng.random(len(words)))
     pauses = draw(PAUSES[breaks[:-1]], rng.random(len(words) - 1))
     ends = np.cumsum(durations + np.concatenate([[_MARGIN_FRAMES], pauses]))
-    is_question = bool(rng.random() < QUESTION_CHANCE)
-    return SyntheticUtterance(structure, words, ends - durations, ends, is_question, MOODS[rng.integers(len(MOODS))])
+    mark = "?" if rng.random() < QUESTION_CHANCE else "."
+    return SyntheticUtterance(structure, words, ends - durations, ends, mark, MOODS[rng.integers(len(MOODS))])

@@ -16,17 +16,13 @@ _TIMING = {
 }
 
 
-def _printable(lines: list[str]) -> str:
-    return "\n".join(map(printable, lines))
-
-
 def _length(audio_s: float) -> str:
     if not audio_s:
         return "none, so the acoustic columns are null"
-    minutes = (
-        f" ({audio_s / 60:.1f} minutes)" if 60 <= audio_s < 3600 else f" ({audio_s:.1f} s)" if audio_s < 60 else ""
-    )
-    return f"{audio_s / 3600:,.2f} hours{minutes}"
+    hours = f"{audio_s / 3600:,.2f} hours"
+    if audio_s < 60:
+        return f"{hours} ({audio_s:.1f} s)"
+    return f"{hours} ({audio_s / 60:.1f} minutes)" if audio_s < 3600 else hours
 
 
 def describe(summary: Summary, out: Path) -> str:
@@ -53,7 +49,7 @@ def describe(summary: Summary, out: Path) -> str:
         lines.append(
             "Long stretches with no punctuation were split into utterances at pauses, which biases pause estimates."
         )
-    return _printable(lines)
+    return "\n".join(map(printable, lines))
 
 
 def describe_problems(summary: Summary) -> str:
@@ -66,4 +62,4 @@ def describe_problems(summary: Summary) -> str:
             lines.append(f"  ... and {len(problems) - len(shown):,} more")
     if summary.problems_file:
         lines.append(f"{summary.problems_file} lists {counted(len(summary.problems), 'problem')} in full.")
-    return _printable(lines)
+    return "\n".join(map(printable, lines))

@@ -2,9 +2,8 @@
 shows the brief one, and the terminal that without its headings and pictures."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from prosodykit.errors import UsageError
 
@@ -16,8 +15,7 @@ if TYPE_CHECKING:
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "transformers")
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """A table of formatted cells. The first `left` columns hold words, and the rest numbers. A short row ends in
     blanks."""
 
@@ -26,8 +24,7 @@ class Grid:
     left: int = 1
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     """`name` is its file's, without the extension. It is drawn only if it is shown."""
 
     name: str
@@ -39,16 +36,14 @@ class Picture:
 Block = Picture | Grid | str
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """A section with no blocks is not shown."""
 
     heading: str
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     title: str
     summary: str
     sections: list[Section]
@@ -78,8 +73,9 @@ def software() -> str:
     return ", ".join([f"Python {python_version()}", *(f"{name} {version(name)}" for name in _LIBRARIES)])
 
 
-def left_out_lines(left_out: Mapping[str, int]) -> list[str]:
-    return [f"Left out: {count:,} {what}." for what, count in left_out.items()]
+def notes_section(left_out: Mapping[str, int], notes: Sequence[str], design: Sequence[str] = ()) -> Section:
+    counts = [f"Left out: {count:,} {what}." for what, count in left_out.items()]
+    return Section("Notes", [*filter(None, design), *counts, *notes])
 
 
 def left_out_sentence(left_out: Mapping[str, int]) -> str:

@@ -77,18 +77,14 @@ class Result(Part):
     held_out: Losses | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
+        about = ("target", "features", "given", "unit", "item")
         plain = ("summary", "plug_in_entropy", "classes", "accuracy", "folds", "normalisation", "left_out", "notes")
+        parts = ("by", "each_feature", "each_model")
         return {
-            "target": self.target,
-            "features": self.features,
-            "given": self.given,
-            "unit": self.unit,
-            "item": self.item,
+            **{name: getattr(self, name) for name in about},
             **super().to_dict(),
             **{name: getattr(self, name) for name in plain},
-            "by": {value: part.to_dict() for value, part in self.by.items()},
-            "each_feature": {name: part.to_dict() for name, part in self.each_feature.items()},
-            "each_model": {name: part.to_dict() for name, part in self.each_model.items()},
+            **{name: {key: part.to_dict() for key, part in getattr(self, name).items()} for name in parts},
             "fits": self.fits,
             "beyond": self.beyond,
             "half_training": self.half_training and asdict(self.half_training),

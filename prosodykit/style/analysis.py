@@ -12,10 +12,10 @@ from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.options import listed, refuse, takes
 from prosodykit.pools import available_cores
 from prosodykit.progress import SILENT, Progress
-from prosodykit.reading.labels import read_labels
+from prosodykit.reading.labels import check_classes, read_labels
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import feature_columns, resolve_features
-from prosodykit.reading.words import TableSource
+from prosodykit.reading.words import TableSource, flat_columns
 from prosodykit.report.notebook import DisplayedStyleResult
 from prosodykit.results.style import COUNTING_ARMS, PROSODY, StyleResult
 from prosodykit.style.inputs.folds import MIN_UTTERANCES, Split, split_speaker
@@ -25,7 +25,7 @@ from prosodykit.style.options import StyleOptions
 from prosodykit.style.probes import FAMILIES, LINEAR
 from prosodykit.style.scores import across_speakers
 from prosodykit.style.speaker import Finding, analyse_speaker, limited_threads
-from prosodykit.style.validation import check_labels, validate
+from prosodykit.style.validation import validate
 from prosodykit.style.wording import partition_notes, some, summarise, summarise_validation, text_notes
 from prosodykit.table import SCHEMA
 
@@ -73,7 +73,7 @@ def _resolved(given: StyleOptions, source: TableSource) -> StyleOptions:
 
 
 def _check(options: StyleOptions, schema: pa.Schema) -> None:
-    flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    flat = flat_columns(schema)
     labels = [name for name in flat if name not in SCHEMA.names]
     for name, kind, usual in ((options.group, "column", ["recording", "utterance"]), (options.validate, "label", [])):
         if name is not None and name not in flat:
@@ -95,8 +95,11 @@ def _check(options: StyleOptions, schema: pa.Schema) -> None:
 
 
 def _validate(source: TableSource, options: StyleOptions, ledger: Ledger, progress: Progress) -> StyleResult:
-    words, labels = read_labels(usable_words(source, options, ledger), str(options.validate), ledger)
-    check_labels(labels, str(options.validate))
+    label = str(options.validate)
+    words, labels = read_labels(usable_words(source, options, ledger), label, ledger)
+    if labels.rows is not None:
+        raise ProsodyError(f"'{label}' changes from word to word, and --validate needs one value an utterance.")
+    check_classes(labels, label)
     utterances, spaces = read_utterances(words, options), read_spaces(words, options, ledger, progress)
     with limited_threads(len(utterances)):
         found = validate(utterances, labels, spaces, options, ledger, progress)
@@ -116,7 +119,7 @@ def _test(source: TableSource, options: StyleOptions, ledger: Ledger, progress: 
 
     findings = _each_speaker(utterances, spaces, vectors, splits, options, progress)
     scores = [score for finding in findings for score in finding.scores]
-    partitions, across = [finding.partition for finding in findings], across_speakers(scores)
+    partitions, across = [finding.partition for finding in findings], list(across_speakers(scores))
     ledger.notes += partition_notes(partitions, options, [n for n in source.schema.names if n not in SCHEMA.names])
     ledger.notes += text_notes(splits, [f.partition.speaker for f in findings if not f.is_english], options)
     return DisplayedStyleResult(
@@ -179,7 +182,7 @@ def _split_speakers(utterances: Utterances, options: StyleOptions, ledger: Ledge
             refused[f"fewer than {MIN_UTTERANCES} utterances"].append(name)
             continue
         try:
-            splits[name] = split_speaker(utterances.take(items), options.group, options.seed)
+            splits[name] = split_speaker(utterances.take(items), options.group, options.clusters, options.seed)
         except ProsodyError as error:
             refused[str(error)].append(name)
     reasons = [f"Speakers with {reason}: {some(names)}." for reason, names in refused.items()]

@@ -2,7 +2,7 @@
 they follow, whether they are fit for the test, and what to listen to."""
 
 import warnings
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from prosodykit.estimation.design.groups import agreement
 from prosodykit.reading.ragged import positions, run_offsets
 from prosodykit.results.style import Cluster, Example, Partition
 from prosodykit.style.inputs.erasure import Erased
-from prosodykit.style.inputs.folds import Split
+from prosodykit.style.inputs.folds import Split, are_clips
 from prosodykit.style.inputs.utterances import Utterances
 from prosodykit.style.metrics import chance_eta_squared, eta_squared
 
@@ -30,13 +30,11 @@ _CROWDED_SHARE, _CROWDED_TIMES = 0.4, 2.5
 _WIDE, _FEW_DIRECTIONS, _COLLAPSED_SHARE = 256, 10, 0.9
 
 
-@dataclass(frozen=True)
-class Clustering:
-    """Every utterance's cluster, of `count`, and its distance to the centre. Cluster 0 is the largest."""
+class Clustering(NamedTuple):
+    """Every utterance's cluster, and its distance to the centre. Cluster 0 is the largest."""
 
     labels: np.ndarray
     distances: np.ndarray
-    count: int
 
 
 def cluster(values: np.ndarray, training: np.ndarray, count: int, seed: int) -> Clustering:
@@ -53,34 +51,32 @@ def cluster(values: np.ndarray, training: np.ndarray, count: int, seed: int) -> 
     distances = np.vstack([model.transform(part.astype(np.float64)) for part in parts])
     labels = distances.argmin(1)
     by_size = np.argsort(-np.bincount(labels, minlength=count), kind="stable")
-    return Clustering(np.argsort(by_size)[labels], distances.min(1), count)
+    return Clustering(np.argsort(by_size)[labels], distances.min(1))
 
 
 def describe(
     utterances: Utterances, speech: str, split: Split, erased: Erased, clustering: Clustering, stability: float
 ) -> tuple[Partition, pa.Table]:
     """The partition, and its rows of `StyleResult.assignments`."""
-    labels, speaker = clustering.labels, str(utterances.speakers[0])
-    sizes = np.bincount(labels, minlength=clustering.count)
+    labels, sources, speaker = clustering.labels, split.design.groups, str(utterances.speakers[0])
+    sizes = np.bincount(labels, minlength=split.clusters)
     variances, plane = _principal_components(erased.values)
     order = np.lexsort((clustering.distances, labels))
-    rows = utterances.rows
-    assignments = pa.table(
-        {
-            "speaker": pa.repeat(speaker, len(labels)),
-            "speech": pa.repeat(speech, len(labels)),
-            "utterance": rows["utterance"].cast(pa.string()),
-            "source": split.names,
-            "cluster": labels,
-            "distance": clustering.distances,
-            "rank": positions(run_offsets(labels[order]))[np.argsort(order)],
-            "x": plane[:, 0],
-            "y": plane[:, 1],
-            "text": rows["text"],
-            "audio_path": rows["audio_path"].cast(pa.string()),
-            **{name: rows[name] for name in ("channel", "start_s", "end_s")},
-        }
-    )
+    columns = {
+        "speaker": pa.repeat(speaker, len(labels)),
+        "speech": pa.repeat(speech, len(labels)),
+        "utterance": utterances.rows["utterance"].cast(pa.string()),
+        "source": split.names,
+        "cluster": labels,
+        "distance": clustering.distances,
+        "rank": positions(run_offsets(labels[order]))[np.argsort(order)],
+        "x": plane[:, 0],
+        "y": plane[:, 1],
+        "text": utterances.rows["text"],
+        "audio_path": utterances.rows["audio_path"].cast(pa.string()),
+        **{name: utterances.rows[name] for name in ("channel", "start_s", "end_s")},
+    }
+    assignments = pa.table(columns)
     members = np.split(order, np.cumsum(sizes)[:-1])
     length_eta2, duration_eta2 = eta_squared(np.log([utterances.sizes[:, 0], utterances.durations_s]).T, labels)
     effective = float(np.exp(stats.entropy(sizes)))
@@ -89,15 +85,15 @@ def describe(
         speech=speech,
         utterances=len(labels),
         group=split.group,
-        sources=len(np.unique(split.codes)),
-        single_clips=split.single_clips,
+        sources=len(np.unique(sources)),
+        single_clips=are_clips(sources),
         folds=len(split.folds),
         erased_share=erased.share,
         length_eta2=float(length_eta2),
         duration_eta2=float(duration_eta2),
         chance_eta2=chance_eta_squared(labels),
         stability=stability,
-        source_agreement=None if split.single_clips else agreement(labels, split.codes),
+        source_agreement=None if are_clips(sources) else agreement(labels, sources),
         effective_clusters=effective,
         degenerate=_fault(sizes, effective, variances),
         clusters=[_described(number, items, utterances, assignments) for number, items in enumerate(members)],

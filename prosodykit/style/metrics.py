@@ -50,15 +50,16 @@ def interval(share: Quantity) -> tuple[float, float]:
     return max(share.low, 0.0), min(share.high, 1.0)
 
 
-def _memberships(labels: np.ndarray) -> sparse.csr_array:
-    """[classes, items] of ones and zeros, for summing rows by class."""
-    return sparse.csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
+def _sums(rows: Any, labels: np.ndarray) -> np.ndarray:
+    """[classes, columns]: the rows, dense or sparse, summed by class."""
+    sums = sparse.csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels))))) @ rows
+    return sums.toarray() if sparse.issparse(sums) else sums
 
 
 def eta_squared(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """For each column of `values`, the share of its variance that lies between the classes; 0 if it has none."""
     centred = values - values.mean(0, dtype=np.float64)
-    between = 1 / np.maximum(np.bincount(labels), 1) @ (_memberships(labels) @ centred) ** 2
+    between = 1 / np.maximum(np.bincount(labels), 1) @ _sums(centred, labels) ** 2
     total = np.einsum("ij,ij->j", centred, centred)
     return np.where(total > 1e-12 * len(values), between / np.maximum(total, 1e-300), 0.0)
 
@@ -86,11 +87,6 @@ def geometry(features: Any, labels: np.ndarray, seed: int) -> dict[str, float | 
     }
 
 
-def _sums(rows: Any, labels: np.ndarray) -> np.ndarray:
-    sums = _memberships(labels) @ rows
-    return sums.toarray() if sparse.issparse(sums) else sums
-
-
 def _silhouette(rows: Any, labels: np.ndarray) -> float:
     sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
     totals = sizes - safe_sparse_dot(rows, _sums(rows, labels).T)
@@ -98,9 +94,8 @@ def _silhouette(rows: Any, labels: np.ndarray) -> float:
     totals[own] = np.inf
     outside = (totals / sizes).min(1)
     larger = np.maximum(inside, outside)
-    return float(
-        np.mean(np.where((sizes[labels] > 1) & (larger > _TINY), outside - inside, 0) / np.maximum(larger, _TINY))
-    )
+    margins = np.where((sizes[labels] > 1) & (larger > _TINY), outside - inside, 0)
+    return float(np.mean(margins / np.maximum(larger, _TINY)))
 
 
 def _separation(rows: Any, labels: np.ndarray) -> float | None:

@@ -4,24 +4,22 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from prosodykit.errors import ProsodyError
 from prosodykit.estimation.design.folds import FOLDS, Design
 from prosodykit.estimation.design.groups import LEANS_ON_GROUP, Grouping, agreement, choose_groups
 from prosodykit.estimation.design.sittings import groups_for_label
 from prosodykit.progress import Progress
-from prosodykit.reading.labels import MAX_CLASSES, Labels, check_classes, without_lone_classes
+from prosodykit.reading.labels import MAX_CLASSES, Labels, without_lone_classes
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.words import number
-from prosodykit.results.statistics import Losses
 from prosodykit.results.style import Validation
 from prosodykit.style.clusters import cluster
 from prosodykit.style.inputs.erasure import erase_length
-from prosodykit.style.inputs.folds import folds_of
+from prosodykit.style.inputs.folds import folds_of, tested_items
 from prosodykit.style.inputs.spaces import Space
 from prosodykit.style.inputs.utterances import Utterances
 from prosodykit.style.metrics import chance_eta_squared, chance_f1, eta_squared, f1_terms, interval, mean_of
 from prosodykit.style.options import StyleOptions
-from prosodykit.style.scores import ProbeOutcome, floor_outcome, headline_probe, probe_outcomes
+from prosodykit.style.probes import floor_outcome, headline_probe, joined, probe_outcomes
 
 # With few utterances a class, clusters match any classes: with one each, purity and the Rand index are both 1.
 _UTTERANCES_PER_SPEAKER = 5
@@ -69,12 +67,6 @@ def validate(
     return found
 
 
-def check_labels(labels: Labels, label: str) -> None:
-    if labels.rows is not None:
-        raise ProsodyError(f"'{label}' changes from word to word, and --validate needs one value an utterance.")
-    check_classes(labels, label)
-
-
 def _within_speakers(utterances: Utterances, speakers: np.ndarray, column: str | None, ledger: Ledger) -> Grouping:
     """A speaker must be on both sides to be recognised: `column` or recordings, if a speaker typically has several."""
     for name in filter(None, (column, "recording")):
@@ -93,14 +85,13 @@ def _against(
     scripts, repeated = utterances.scripts, utterances.scripts >= 0
     if not repeated.any() or agreement(classes[repeated], scripts[repeated]) < LEANS_ON_GROUP:
         scripts = np.full_like(scripts, -1)
-    folds = folds_of(Design(grouping.codes, classes, scripts), seed)
-    family, floors, outcomes = headline_probe(options.probe), [], []
+    design = Design(grouping.codes, classes, scripts)
+    folds, family, outcomes = folds_of(design, seed), headline_probe(options.probe), []
     for fold in folds:
         values = erase_length(space, utterances.sizes, utterances.durations_s, fold.train).values
-        floors.append(floor_outcome(classes, count, fold, 1))
         outcomes.append(probe_outcomes(options.probe, values, classes, count, fold, top=1, seed=seed)[family])
-    own, items = ProbeOutcome.joined(outcomes), np.concatenate([fold.test for fold in folds])
-    f1 = mean_of(f1_terms(own.truth, own.guesses), Losses({}, grouping.codes[items], scripts[items]))
+    own, floors = joined(outcomes), [floor_outcome(classes, count, fold, 1) for fold in folds]
+    f1 = mean_of(f1_terms(own.truth, own.guesses), tested_items(design, folds))
 
     values = erase_length(space, utterances.sizes, utterances.durations_s, everything).values
     eta2 = eta_squared(values, classes)

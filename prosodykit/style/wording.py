@@ -123,7 +123,8 @@ def partition_notes(partitions: Sequence[Partition], options: StyleOptions, labe
 
 def text_notes(splits: dict[str, Split], unlisted: list[str], options: StyleOptions) -> list[str]:
     """`unlisted` are the speakers whose text does not look English."""
-    repeating = [name for name, split in splits.items() if split.has_repeats]
+    scripts = {name: split.design.scripts[split.design.scripts >= 0] for name, split in splits.items()}
+    repeating = [name for name, own in scripts.items() if len(set(own)) < len(own)]
     notes = {
         f"A tested text of {REPEAT_WORDS} words or more that occurs again is kept out of training, for "
         f"{some(repeating)}.": repeating,

@@ -8,8 +8,8 @@ from prosodykit.results.statistics import ARMS
 
 def sizes(entropy):
     found = {}
-    for region in divide(entropy).regions:
-        found[region.kind] = found.get(region.kind, 0) + region.size
+    for (_, kind), size in divide(entropy).regions.items():
+        found[kind] = found.get(kind, 0) + size
     return {kind: size for kind, size in found.items() if size > 1e-12}
 
 
@@ -49,7 +49,8 @@ def test_there_may_be_nothing_to_divide(entropy):
 @given(st.dictionaries(st.sampled_from(ARMS[1:]), st.floats(0, 1.5), min_size=1))
 def test_regions_tile_the_box_and_channels_stay_in_it_whatever_the_arms(arms):
     areas = divide({"Y": 1.0, **arms})
-    assert sum(region.size for region in areas.regions) == pytest.approx(1)
-    for stretch in areas.regions + areas.channels:
+    assert sum(areas.regions.values()) == pytest.approx(1)
+    assert min(areas.regions.values()) >= 0
+    for stretch in areas.channels:
         assert stretch.size >= 0
         assert -1e-9 <= stretch.start <= stretch.start + stretch.size <= 1 + 1e-9

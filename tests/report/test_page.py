@@ -15,11 +15,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prosodykit import ProsodyError, __version__
-from prosodykit.estimation import Result, from_losses
+from prosodykit.estimation import from_losses
 from prosodykit.report import save_figures, save_report
 from prosodykit.report.estimate.items import most_helped, ranges, trend
 from prosodykit.report.estimate.sections import estimate_layout, methods, print_estimate
 from prosodykit.report.figures.canvas import GREEN, ORANGE, RED, SKY
+from prosodykit.results.estimate import Result
 from prosodykit.results.statistics import ARMS, Losses
 
 

@@ -18,8 +18,8 @@ from prosodykit.style.clusters import cluster
 from prosodykit.style.inputs.erasure import erase_length
 from prosodykit.style.inputs.spaces import Space
 from prosodykit.style.metrics import chance_f1, eta_squared, f1_terms, geometry, mean_of, top_hits
-from prosodykit.style.probes import FAMILIES
-from prosodykit.style.scores import probe_outcomes, speakers_mean
+from prosodykit.style.probes import FAMILIES, floor_outcome, probe_outcomes
+from prosodykit.style.scores import speakers_mean
 
 
 @given(st.lists(st.integers(0, 2), min_size=4, max_size=5))
@@ -127,3 +127,13 @@ def test_every_probe_learns_and_test_labels_choose_nothing(form):
     blind = probe_outcomes(list(FAMILIES), features, labels, 5, fold, top=1, seed=0)
     assert blind["best"].probes == found["best"].probes
     assert all(np.array_equal(blind[name].guesses, found[name].guesses) for name in found)
+
+
+def test_an_arm_with_no_words_scores_the_floor_even_where_clusters_tie():
+    training = np.random.default_rng(1).permutation(np.repeat(np.arange(8), [30, 20, 20, 20, 20, 5, 4, 1]))
+    labels = np.r_[training, np.arange(40) % 8]
+    fold = Fold(np.arange(120), [(np.arange(90), np.arange(90, 120))], np.arange(120, 160))
+    floor = floor_outcome(labels, 8, fold, 3)
+    for found in probe_outcomes(FAMILIES, np.zeros((160, 1), np.float32), labels, 8, fold, top=3, seed=0).values():
+        assert np.array_equal(found.hits, floor.hits)
+        assert np.array_equal(found.losses, floor.losses)

@@ -5,13 +5,12 @@ that scored worse than one it contains is given that one's score. The regions th
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 _AUDIO_ARMS = ("Y|A,P,T", "Y|A,T", "Y|A")
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     """A part of the line from 0 to H(Y). `kind` says how it is drawn."""
 
     name: str
@@ -20,13 +19,12 @@ class Stretch:
     size: float
 
 
-@dataclass(frozen=True)
-class Areas:
-    """`raised` has the arms that were given a better score, and by how much. `overlap_known` is false where prosody
-    and text were each scored, but never together."""
+class Areas(NamedTuple):
+    """`regions` has the size of each name and kind, in order. `raised` has the arms that were given a better score,
+    and by how much. `overlap_known` is false where prosody and text were each scored, but never together."""
 
     total: float
-    regions: list[Stretch]
+    regions: dict[tuple[str, str], float]
     channels: list[Stretch]
     raised: dict[str, float]
     overlap_known: bool
@@ -68,10 +66,9 @@ def divide(entropy: Mapping[str, float]) -> Areas | None:
     if audio_arm := next((arm for arm in _AUDIO_ARMS if arm in entropy), None):
         known = sum(size for _, _, size in sizes)
         sizes.append(("added by audio" if sizes else "audio", "audio", told(audio_arm, known) - known))
-    regions, start = [], 0.0
+    regions: dict[tuple[str, str], float] = {}
     for name, kind, size in [*sizes, ("unexplained", "rest", total - sum(size for _, _, size in sizes))]:
-        regions.append(Stretch(name, kind, start, max(size, 0.0)))
-        start += size
+        regions[name, kind] = regions.get((name, kind), 0) + max(size, 0.0)
     channels = {
         "Y|T": Stretch("Y;T", "text", 0.0, text),
         "Y|N": Stretch("Y;N", "length", prosody_start, length),

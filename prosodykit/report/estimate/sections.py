@@ -1,33 +1,20 @@
 """An estimate's layout: its figures, tables and methods paragraph."""
 
-from typing import TYPE_CHECKING
-
 from prosodykit import __version__
-from prosodykit.report import figures
+from prosodykit.report import figures, layout
 from prosodykit.report.estimate import tables
 from prosodykit.report.estimate.areas import divide
 from prosodykit.report.estimate.items import most_helped, trend
-from prosodykit.report.layout import (
-    Block,
-    Layout,
-    Picture,
-    Section,
-    left_out_lines,
-    left_out_sentence,
-    settings_section,
-    software,
-)
+from prosodykit.report.layout import Block, Layout, Picture, Section
 from prosodykit.report.terminal import print_layout
 from prosodykit.results.estimate import Part, Result
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _BOUNDS = (
     "Each entropy is a model's loss, and so an upper bound. A better model or a larger corpus may find more "
     "information, or less beyond the text, where prosody gets the credit for what the text model missed. The "
     "intervals do not cover that. A value can be negative by chance. No detectable information is not the same as none."
 )
+_BALANCED = "Classes were balanced by keeping as many items of each as the rarest has."
 # By column of the items' losses: the figure's name, its axis, and a caution.
 _TRENDS = {
     "words": ("length", "words in the utterance", "Acoustic segments, where a table has them, count as words."),
@@ -55,8 +42,7 @@ def estimate_layout(result: Result, brief: bool = False) -> Layout:
         Section(f"By {result.settings.get('by')}", _by(result)),
     ]
     if brief:
-        design = filter(None, (result.folds, result.normalisation))
-        sections.append(Section("Notes", [*design, *left_out_lines(result.left_out), *result.notes]))
+        sections.append(layout.notes_section(result.left_out, result.notes, [result.folds, result.normalisation]))
     else:
         trends = [picture for column in _TRENDS if (picture := _trend(result, column))]
         sections += [
@@ -64,7 +50,7 @@ def estimate_layout(result: Result, brief: bool = False) -> Layout:
             Section("Cautions", [*result.notes, _BOUNDS]),
             Section("Where prosody helped most", _examples(result)),
             Section("Methods", [methods(result)]),
-            settings_section(result.settings),
+            layout.settings_section(result.settings),
         ]
     return Layout(f"What prosody tells about {result.target}", result.summary, sections)
 
@@ -88,13 +74,7 @@ def _areas(result: Result) -> list[Picture]:
     )
     if "Y;N" in result.information and "Y;P;T" in result.information and result.information["Y;P;T"].value > 0:
         caption += " Length has a region of its own, but the table's shared figure includes it."
-
-    def draw() -> "Figure":
-        from prosodykit.report.figures.diagram import draw_areas
-
-        return draw_areas(result, areas)
-
-    return [Picture("areas", caption, draw)]
+    return [Picture("areas", caption, lambda: figures.draw_areas(result, areas))]
 
 
 def _bars(result: Result, name: str, caption: str, parts: dict[str, Part]) -> Picture:
@@ -158,22 +138,19 @@ def methods(result: Result) -> str:
     settings = result.settings
     prosody = f"prosody ({', '.join(result.features)})" if result.features else "prosody"
     classes = f" ({len(result.classes)} classes)" if result.classes else ""
+    beyond = f"{tables.information_name(result, 'Y;P|T')} is the information beyond {result.beyond}."
     sentences = [
         f"With prosodykit {settings.get('version', __version__)}, we estimated the mutual information between "
         f"{prosody} and {result.target}{classes}, in {_unit(result)}, as differences of held-out cross-entropies.",
         settings.get("method"),
-        f"{tables.information_name(result, 'Y;P|T')} is the information beyond {result.beyond}."
-        if "Y;P|T" in result.information
-        else None,
-        "Classes were balanced by keeping as many items of each as the rarest has."
-        if settings.get("balance")
-        else None,
-        left_out_sentence(result.left_out),
+        beyond if "Y;P|T" in result.information else None,
+        _BALANCED if settings.get("balance") else None,
+        layout.left_out_sentence(result.left_out),
         f"Testing: {result.folds[:1].lower()}{result.folds[1:]}" if settings else result.folds,
         result.normalisation,
         "The 95% intervals and two-sided p-values are Student's, from a delete-a-group jackknife widened by a term "
         "for the chance in fitting. Negative estimates were not clipped.",
         f"The seed was {settings['seed']}, and the device {settings.get('device')}." if "seed" in settings else None,
-        f"The software was {software()}." if settings else None,
+        f"The software was {layout.software()}." if settings else None,
     ]
     return " ".join(filter(None, sentences))

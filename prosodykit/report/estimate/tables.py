@@ -18,22 +18,13 @@ MEANINGS = {
 }
 
 
-def meaning(result: Result, key: str) -> str:
-    """A few words on a quantity. The legend says which text model is meant."""
-    return MEANINGS[key].replace("the text model", THE_WORDS) if result.beyond == THE_WORDS else MEANINGS[key]
-
-
 def information_name(result: Result, key: str) -> str:
     """I(S;P|T) for Y;P|T, where the target's letter is S."""
-    return "-".join(f"I({_lettered(result, part)})" for part in key.split("-"))
+    return "-".join(f"I({part})" for part in key.replace("Y", result.letter).split("-"))
 
 
 def entropy_name(result: Result, arm: str = "Y") -> str:
-    return f"H({_lettered(result, arm)})"
-
-
-def _lettered(result: Result, formula: str) -> str:
-    return formula.replace("Y", result.letter)
+    return f"H({arm.replace('Y', result.letter)})"
 
 
 def headlines(part: Part) -> list[str]:
@@ -53,17 +44,17 @@ def legend(result: Result) -> str:
     }
     known = "".join(f", {letter} = {meaning}" for letter, meaning in letters.items() if letter in arms)
     given = f", given {', '.join(result.given)}" if result.given else ""
-    return f"{_lettered(result, 'Y')} = {result.target}{known}; {result.unit} per {result.item}{given}"
+    return f"{result.letter} = {result.target}{known}; {result.unit} per {result.item}{given}"
 
 
 def quantities_grid(result: Result) -> Grid:
     total = entropy_name(result)
     rows = [[total, "all there is to know", *cells(result.entropy_intervals["Y"])[:3]]] if "Y" in result.entropy else []
-    rows += [
-        [information_name(result, key), meaning(result, key), *cells(result.information[key])]
-        for key in MEANINGS
-        if key in result.information
-    ]
+    for key, meaning in MEANINGS.items():
+        if found := result.information.get(key):
+            # The legend says which text model is meant.
+            said = meaning.replace("the text model", THE_WORDS) if result.beyond == THE_WORDS else meaning
+            rows.append([information_name(result, key), said, *cells(found)])
     headers = ["", "", result.unit, "95% interval", f"of {total}", "p"]
     # It takes items to be independent, so it can contradict p. Only a paper's recipe shows it unasked.
     if result.settings.get("wilcoxon") or result.fits:

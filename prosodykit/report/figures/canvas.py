@@ -29,6 +29,7 @@ _LOOK = {
     "svg.hashsalt": "prosodykit",
     "pdf.fonttype": 42,
     "savefig.dpi": 200,
+    "figure.constrained_layout.use": True,
     "font.size": 9,
     "text.color": INK,
     "axes.labelcolor": INK,
@@ -61,11 +62,6 @@ def look() -> Iterator[None]:
     """Our settings in place of the user's, for a block or, as `@look()`, for a function that draws."""
     with style.context(["default", {**_LOOK, "font.family": _fonts()}]):
         yield
-
-
-def new_figure(width_in: float = 7.0, height_in: float = 3.0) -> Figure:
-    """An empty figure that lays itself out. Make it, and draw on it, inside `look`."""
-    return Figure(figsize=(width_in, height_in), layout="constrained")
 
 
 def figure_format(path: str | Path) -> str:

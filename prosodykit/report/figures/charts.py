@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prosodykit.report.figures.canvas import GREY, INK, ORANGE, look, new_figure
+from prosodykit.report.figures.canvas import GREY, INK, ORANGE, look
 from prosodykit.results.statistics import Quantity
 
 _LONGEST_NAME = 40
@@ -25,7 +25,7 @@ def _short(name: str) -> str:
 def _panels(titles: Sequence[str], row_in: float, sharey: bool = False) -> tuple[Figure, list[Axes]]:
     """A titled panel each, three abreast."""
     rows = -(-len(titles) // _ABREAST)
-    figure = new_figure(7.4, rows * row_in)
+    figure = Figure((7.4, rows * row_in))
     grid = list(figure.subplots(rows, min(len(titles), _ABREAST), squeeze=False, sharey=sharey).flat)
     for axes, title in zip(grid, titles, strict=False):
         axes.set_title(textwrap.fill(title, 72 // min(len(titles), _ABREAST) - 2))

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from prosodykit.report.estimate.areas import Areas
 from prosodykit.report.estimate.tables import MEANINGS, entropy_name, information_name
-from prosodykit.report.figures.canvas import GREEN, GREY, INK, ORANGE, PALE, RED, SKY, look, new_figure
+from prosodykit.report.figures.canvas import GREEN, GREY, INK, ORANGE, PALE, RED, SKY, look
 from prosodykit.results.estimate import Result
 
 _COLOURS = {
@@ -32,7 +32,7 @@ def draw_areas(result: Result, areas: Areas) -> Figure:
     """A box of area H(Y), cut into regions of one height, above a bar for each channel's own information."""
     rows = _BOX_ROWS + len(areas.channels)
     note = textwrap.fill(_note(result, areas), 125)
-    figure = new_figure(7.4, 1.35 + _ROW_IN * rows + 0.15 * len(note.splitlines()))
+    figure = Figure((7.4, 1.35 + _ROW_IN * rows + 0.15 * len(note.splitlines())))
     axes = figure.subplots()
     total = entropy_name(result)
     # matplotlib's own wrapping reads $...$ as a formula, whatever the settings.
@@ -51,12 +51,9 @@ def draw_areas(result: Result, areas: Areas) -> Figure:
 
 
 def _regions(axes: Axes, areas: Areas) -> list[Patch]:
-    """Draw them, and return the legend's keys. Regions of one name, which lie side by side, share a key."""
-    sizes: dict[tuple[str, str], float] = {}
-    for region in areas.regions:
-        sizes[region.name, region.kind] = sizes.get((region.name, region.kind), 0) + region.size
+    """Draw them, and return the legend's keys."""
     keys, start = [], 0.0
-    for (name, kind), size in sizes.items():
+    for (name, kind), size in areas.regions.items():
         share = size / areas.total
         # An outline would lend a sliver more area than it has.
         axes.barh(0, size, _BOX_ROWS, left=start, align="edge", facecolor=_COLOURS[kind], linewidth=0)

@@ -1,11 +1,10 @@
 """One utterance of a word table, with its sound measured again as `extract` measured it. Times are the recording's."""
 
 import warnings
-from dataclasses import dataclass
 from difflib import get_close_matches
 from heapq import nlargest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -31,15 +30,13 @@ class MissingAudioWarning(UserWarning):
     """The table names audio that cannot be read, so only the table's own values are drawn."""
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(NamedTuple):
     name: str
     words: Words
     tracker: str
 
 
-@dataclass(frozen=True)
-class ExcerptAudio:
+class ExcerptAudio(NamedTuple):
     """Samples from `start_s` on, and their frames."""
 
     start_s: float

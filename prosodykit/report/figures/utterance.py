@@ -2,11 +2,10 @@
 
 import textwrap
 import unicodedata
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from math import ceil, isfinite
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rcParams
@@ -19,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.reading.words import Words
-from prosodykit.report.figures.canvas import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, figure_bytes, look, new_figure
+from prosodykit.report.figures.canvas import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, figure_bytes, look
 from prosodykit.report.figures.excerpt import Excerpt, ExcerptAudio, listen, read_excerpt
 
 # Time wraps into strips, so that words stay legible however long the utterance is.
@@ -33,12 +32,12 @@ _ENVELOPE_POINTS = 2000
 _ENERGY_RANGE_DB = 60
 _WORD_PT = 9
 _LONGEST_LABEL = 20
+_LABEL_COLOURS = {"word": INK, "flagged": RED, "pause": GREY}
 _PAUSE: dict[str, Any] = {"facecolor": ORANGE, "alpha": 0.25, "linewidth": 0}
 _UNKNOWN_GAP: dict[str, Any] = {"facecolor": "none", "edgecolor": GREY, "alpha": 0.35, "hatch": "///", "linewidth": 0}
 
 
-@dataclass(frozen=True)
-class _Span:
+class _Span(NamedTuple):
     """A word, or the gap after one. `kind` is word, flagged, pause or unknown."""
 
     start_s: float
@@ -58,17 +57,14 @@ def plot(table: Any, utterance: str, *, start_s: float | None = None, end_s: flo
     first_s, last_s, title = _stretch(excerpt, start_s, end_s)
     sound = listen(excerpt, first_s, last_s)
     spans = [span for span in _spans(words) if span.end_s >= first_s and span.start_s <= last_s]
-    panels = [
-        name
-        for name in _HEIGHTS_IN
-        if sound or name == "Words" or (name in _MEANS and np.isfinite(words.numbers(_MEANS[name][0])).any())
-    ]
+    in_table = [name for name, (column, _) in _MEANS.items() if np.isfinite(words.numbers(column)).any()]
+    panels = list(_HEIGHTS_IN) if sound else [*in_table, "Words"]
     edges_s = np.linspace(first_s, last_s, ceil((last_s - first_s) / _STRIP_S - 1e-9) + 1)
     notes = _notes(words)
     rcParams["font.family"] = _fonts_for("".join([title, *notes, *(span.label for span in spans)]))
 
     heights_in = [_HEIGHTS_IN[name] for name in panels] * (len(edges_s) - 1)
-    figure = new_figure(_WIDTH_IN, sum(heights_in) + 0.35 * len(edges_s) + 0.3 + 0.16 * len(notes))
+    figure = Figure((_WIDTH_IN, sum(heights_in) + 0.35 * len(edges_s) + 0.3 + 0.16 * len(notes)))
     grid = figure.subplots(len(heights_in), 1, height_ratios=heights_in, squeeze=False).reshape(-1, len(panels))
     for strip, left_s, right_s in zip(grid, edges_s[:-1], edges_s[1:], strict=True):
         inside = [span for span in spans if span.end_s >= left_s and span.start_s <= right_s]
@@ -190,19 +186,12 @@ def _draw_words(axes: Axes, spans: list[_Span], first_s: float, last_s: float) -
         if not span.label or not left_s <= middle_s < right_s or (span.kind == "pause" and room_pt < _WORD_PT):
             continue
         ems = sum(1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.58 for letter in span.label)
-        size_pt = _WORD_PT - 1 if span.kind == "pause" else _WORD_PT
+        size_pt: float = _WORD_PT - 1 if span.kind == "pause" else _WORD_PT
         upright = ems * size_pt <= room_pt or len(span.label) == 1
-        label = axes.text(
-            (start_s + end_s) / 2,
-            0.5,
-            span.label,
-            ha="center",
-            va="center",
-            rotation=0 if upright else 90,
-            fontsize=size_pt if upright else max(5.0, min(size_pt, 72 * _HEIGHTS_IN["Words"] * 0.9 / ems)),
-            color={"word": INK, "flagged": RED, "pause": GREY}[span.kind],
-        )
-        label.set_in_layout(False)
+        if not upright:
+            size_pt = max(5.0, min(size_pt, 72 * _HEIGHTS_IN["Words"] * 0.9 / ems))
+        font = {"fontsize": size_pt, "rotation": 0 if upright else 90, "color": _LABEL_COLOURS[span.kind]}
+        axes.text((start_s + end_s) / 2, 0.5, span.label, font, ha="center", va="center", in_layout=False)
 
 
 def _draw_waveform(axes: Axes, sound: ExcerptAudio, first_s: float, last_s: float) -> None:

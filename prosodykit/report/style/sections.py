@@ -1,21 +1,11 @@
 """A style analysis's layout: its figures, tables and methods paragraph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import nan
 
 from prosodykit import __version__
-from prosodykit.report import figures
-from prosodykit.report.layout import (
-    Block,
-    Grid,
-    Layout,
-    Picture,
-    Section,
-    left_out_lines,
-    left_out_sentence,
-    settings_section,
-    software,
-)
+from prosodykit.report import figures, layout
+from prosodykit.report.layout import Block, Grid, Layout, Picture, Section
 from prosodykit.report.style import tables
 from prosodykit.report.terminal import print_layout
 from prosodykit.results.statistics import Quantity
@@ -50,9 +40,13 @@ def style_layout(result: StyleResult, brief: bool = False) -> Layout:
     sections = [Section("Validation", _validation(result))]
     for number, speech in enumerate(spaces, 1):
         suffix = f"-{number}" if len(spaces) > 1 else ""
-        blocks = [*_bars(result, speech, "lift", suffix), *_across(result, speech)]
+        across = [entry for entry in result.across_speakers if entry.speech == speech]
+        blocks: list[Block] = [*_bars(result, speech, across, "lift", suffix)]
+        if across:
+            lead = f"Across {across[0].speakers} speakers, in {speech}"
+            blocks += [lead, tables.across_grid(across), *tables.gains(across)]
         if not brief:
-            blocks += [*_bars(result, speech, "bits", suffix), *_map(result, speech, suffix)]
+            blocks += [*_bars(result, speech, across, "bits", suffix), *_map(result, speech, suffix)]
         sections.append(Section(f"Predicting the clusters in {speech}", blocks))
     many = len(result.partitions) > _SPEAKERS_IN_FULL
     if many:
@@ -63,22 +57,15 @@ def style_layout(result: StyleResult, brief: bool = False) -> Layout:
         blocks = [*_scores(result, partition), *([] if brief else _clusters(partition))]
         sections.append(Section(f"Speaker {partition.speaker}{where}", blocks))
     if brief:
-        sections.append(Section("Notes", [*left_out_lines(result.left_out), *result.notes]))
+        sections.append(layout.notes_section(result.left_out, result.notes))
     else:
         sections += [
             Section("Cautions", [*result.notes, _LIMITS] if spaces else result.notes),
             Section("Methods", [methods(result)]),
-            settings_section(result.settings),
+            layout.settings_section(result.settings),
         ]
     title = "What the speech spaces hold" if result.validation else "Does text predict speaking style?"
     return Layout(title, result.summary, sections)
-
-
-def _across(result: StyleResult, speech: str) -> list[Block]:
-    entries = [entry for entry in result.across_speakers if entry.speech == speech]
-    if not entries:
-        return []
-    return [f"Across {entries[0].speakers} speakers, in {speech}", tables.across_grid(entries), *tables.gains(entries)]
 
 
 def _scores(result: StyleResult, partition: Partition) -> list[Block]:
@@ -88,10 +75,9 @@ def _scores(result: StyleResult, partition: Partition) -> list[Block]:
     return [*tables.partition_lines(partition), *grids, *tables.gains(quoted)]
 
 
-def _bars(result: StyleResult, speech: str, measure: str, suffix: str) -> list[Picture]:
+def _bars(result: StyleResult, speech: str, across: list[Across], measure: str, suffix: str) -> list[Picture]:
     own = [partition for partition in result.partitions if partition.speech == speech]
     entries: dict[str, Sequence[Score | Across]] = {}
-    across = [entry for entry in result.across_speakers if entry.speech == speech]
     if across and len(own) >= _SPEAKERS_TO_POOL:
         entries[f"Across {across[0].speakers} speakers"] = across
     for partition in own if len(own) <= _SPEAKERS_IN_FULL else ():
@@ -168,21 +154,19 @@ def methods(result: StyleResult) -> str:
         f"With prosodykit {settings.get('version', __version__)}, we embedded each utterance in a speech space "
         f"({spaces}{features}), and erased its length.",
         *(_validation_methods(result) if result.validation else _test_methods(result)),
-        left_out_sentence(result.left_out),
-        f"The seed was {settings.get('seed')}. The software was {software()}.",
+        layout.left_out_sentence(result.left_out),
+        f"The seed was {settings.get('seed')}. The software was {layout.software()}.",
     ]
     return " ".join(filter(None, sentences))
 
 
-def _validation_methods(result: StyleResult) -> list[str]:
-    return [
-        *(
-            f"A {e.probe} probe predicted {e.against} ({e.classes} classes, {e.items:,} utterances) in folds that keep "
-            f"each {e.group} apart."
-            for e in {entry.against: entry for entry in result.validation}.values()
-        ),
-        "We also compared the classes with as many K-means clusters, by purity and the adjusted Rand index.",
-    ]
+def _validation_methods(result: StyleResult) -> Iterator[str]:
+    for entry in {entry.against: entry for entry in result.validation}.values():
+        yield (
+            f"A {entry.probe} probe predicted {entry.against} ({entry.classes} classes, {entry.items:,} utterances) in "
+            f"folds that keep each {entry.group} apart."
+        )
+    yield "We also compared the classes with as many K-means clusters, by purity and the adjusted Rand index."
 
 
 def _test_methods(result: StyleResult) -> list[str]:
@@ -190,11 +174,8 @@ def _test_methods(result: StyleResult) -> list[str]:
     speakers = len({partition.speaker for partition in partitions})
     arms = ", ".join(dict.fromkeys(tables.ARM_NAMES.get(score.text, score.text) for score in result.results))
     probes = [probe for probe in dict.fromkeys(score.probe for score in result.results) if probe != BEST]
-    how = (
-        f"a {probes[0]} probe"
-        if len(probes) == 1
-        else f"the probe that did best on development data ({', '.join(probes)})"
-    )
+    best = f"the probe that did best on development data ({', '.join(probes)})"
+    how = f"a {probes[0]} probe" if len(probes) == 1 else best
     text = "as written" if result.settings.get("punctuation") else "as bare words"
     whose, people = ("the", "1 speaker") if speakers == 1 else ("each", f"{speakers} speakers")
     return [

@@ -45,9 +45,8 @@ def _gain(found: Quantity | None) -> list[str]:
 
 def partition_lines(partition: Partition) -> list[str]:
     sources = "single clips" if partition.single_clips else f"sources ({partition.group})"
-    follows = (
-        "" if partition.source_agreement is None else f" Agreement within a source: {partition.source_agreement:.2f}."
-    )
+    agreement = partition.source_agreement
+    follows = "" if agreement is None else f" Agreement within a source: {agreement:.2f}."
     return [
         f"Speaker {partition.speaker}, in {partition.speech}: {partition.utterances:,} utterances, "
         f"{partition.sources:,} {sources}, {len(partition.clusters)} clusters"
@@ -59,22 +58,11 @@ def partition_lines(partition: Partition) -> list[str]:
 
 def accuracy_grid(scores: Sequence[Score]) -> Grid:
     """One partition's headline scores, under their floor."""
-    floor = ["majority floor", _figure(scores[0].floor_top3), "", "", "", _figure(scores[0].floor_f1)]
-    rows = [
-        [
-            arm_name(s.text),
-            _figure(s.top3),
-            _span(s.top3_interval),
-            *_gain(s.lift),
-            _figure(s.f1),
-            _span(s.f1_interval),
-            _figure(s.chance_f1),
-        ]
-        for s in scores
-    ]
-    return Grid(
-        ["", "top-3", "95% interval", "lift", "95% interval", "F1", "95% interval", "by chance"], [floor, *rows]
-    )
+    rows = [["majority floor", _figure(scores[0].floor_top3), "", "", "", _figure(scores[0].floor_f1)]]
+    for s in scores:
+        top3, f1 = [_figure(s.top3), _span(s.top3_interval)], [_figure(s.f1), _span(s.f1_interval)]
+        rows.append([arm_name(s.text), *top3, *_gain(s.lift), *f1, _figure(s.chance_f1)])
+    return Grid(["", "top-3", "95% interval", "lift", "95% interval", "F1", "95% interval", "by chance"], rows)
 
 
 def information_grid(scores: Sequence[Score]) -> Grid:
@@ -111,18 +99,11 @@ def gains(entries: Sequence[Score | Across]) -> list[str]:
 
 
 def across_grid(entries: Sequence[Across]) -> Grid:
-    rows = [
-        [
-            arm_name(e.text),
-            _figure(e.top3),
-            _figure(e.floor_top3),
-            *_gain(e.lift),
-            *cells(e.lift)[3:],
-            f"{e.above_floor} of {e.speakers}",
-            _figure(e.bits.value if e.bits else None),
-        ]
-        for e in entries
-    ]
+    rows = []
+    for e in entries:
+        lift = [*_gain(e.lift), *cells(e.lift)[3:], f"{e.above_floor} of {e.speakers}"]
+        bits = _figure(e.bits.value if e.bits else None)
+        rows.append([arm_name(e.text), _figure(e.top3), _figure(e.floor_top3), *lift, bits])
     return Grid(["", "top-3", "floor", "lift", "95% interval", "p", "Wilcoxon p", "above floor", "bits"], rows)
 
 
@@ -145,10 +126,8 @@ def validation_grid(entries: Sequence[Validation]) -> Grid:
     """Two rows for each space and axis: its scores, and what chance gives."""
     rows = []
     for e in entries:
-        scores = map(_figure, (e.eta2, e.max_eta2, e.purity, e.ari))
-        rows.append(
-            [arm_name(e.speech), f"{e.against} ({e.classes})", e.group, _figure(e.f1), _span(e.f1_interval), *scores]
-        )
+        names = [arm_name(e.speech), f"{e.against} ({e.classes})", e.group]
+        rows.append([*names, _figure(e.f1), _span(e.f1_interval), *map(_figure, (e.eta2, e.max_eta2, e.purity, e.ari))])
         f1, eta2, purity = map(_figure, (e.chance_f1, e.chance_eta2, e.chance_purity))
         rows.append(["", "  by chance", "", f1, "", eta2, "", purity, "0.000"])
     return Grid(["speech", "against", "folds by", "F1", "95% interval", "mean η²", "max η²", "purity", "ARI"], rows, 3)

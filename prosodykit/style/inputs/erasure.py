@@ -4,7 +4,7 @@ Length moves the mean of a vector, and also its spread: a mean over three words 
 in, either lets clusters sort utterances by length, which any text representation can then predict.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ _MAX_DEVIATIONS = 5
 _ROUNDING = 1e-4
 
 
-@dataclass(frozen=True)
-class Erased:
+class Erased(NamedTuple):
     """`values` has every utterance. `share` is how much of the training variance went with length."""
 
     values: np.ndarray

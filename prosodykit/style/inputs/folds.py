@@ -1,6 +1,6 @@
 """One speaker's sources, and the folds that keep them apart."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,35 +21,21 @@ _ONE_SPLIT, _ONE_DEV_SET = 20_000, 2_500
 _CLIP_UTTERANCES = 1.5
 
 
-@dataclass(frozen=True)
-class Split:
-    """`codes` and `names` give each utterance's source. `refits` are other training sets, for the clusters' stability
-    where only one fold is tested."""
+class Split(NamedTuple):
+    """`names` gives each utterance's source. `refits` are other training sets, for the clusters' stability where only
+    one fold is tested. There are as many `clusters` as were asked for, or as the smallest training set can fill."""
 
     group: str
-    codes: np.ndarray
     names: list[str]
     design: Design
     folds: list[Fold]
     refits: list[np.ndarray]
+    clusters: int
 
-    @property
-    def single_clips(self) -> bool:
-        return _are_clips(self.codes)
 
-    @property
-    def has_repeats(self) -> bool:
-        scripts = self.design.scripts[self.design.scripts >= 0]
-        return len(np.unique(scripts)) < len(scripts)
-
-    def tested(self) -> Losses:
-        """The sources and scripts of the test items, fold after fold."""
-        items = np.concatenate([fold.test for fold in self.folds])
-        return Losses({}, self.codes[items], self.design.scripts[items])
-
-    def clusters(self, asked: int) -> int:
-        """As many as the smallest training set can fill."""
-        return min(asked, max(min(len(fold.train) for fold in self.folds) // UTTERANCES_PER_CLUSTER, 4))
+def tested_items(design: Design, folds: list[Fold]) -> Losses:
+    """The sources and scripts of the test items, fold after fold."""
+    return Losses({}, design.groups, design.scripts).take(np.concatenate([fold.test for fold in folds]))
 
 
 def folds_of(design: Design, seed: int) -> list[Fold]:
@@ -59,7 +45,7 @@ def folds_of(design: Design, seed: int) -> list[Fold]:
     )
 
 
-def split_speaker(utterances: Utterances, column: str | None, seed: int) -> Split:
+def split_speaker(utterances: Utterances, column: str | None, clusters: int, seed: int) -> Split:
     """Raises a `ProsodyError`, which reads after "speakers with", if this speaker cannot be tested."""
     if len(set(utterances.texts)) < MIN_TEXTS:
         raise ProsodyError(f"fewer than {MIN_TEXTS} distinct texts")
@@ -71,13 +57,14 @@ def split_speaker(utterances: Utterances, column: str | None, seed: int) -> Spli
         folds = folds_of(design, seed)
     except ProsodyError as error:
         raise ProsodyError("too little to train on once tested sources and texts are set aside") from error
-    if not folds or len(np.unique(codes[np.concatenate([fold.test for fold in folds])])) < 2:
+    if not folds or len(np.unique(tested_items(design, folds).groups)) < 2:
         raise ProsodyError("too few distinct texts to test")
     refits = [folds_of(design, seed + turn)[0].train for turn in (1, 2)] if len(folds) == 1 else []
-    return Split(group, codes, names, design, folds, refits)
+    can_fill = max(min(len(fold.train) for fold in folds) // UTTERANCES_PER_CLUSTER, 4)
+    return Split(group, names, design, folds, refits, min(clusters, can_fill))
 
 
-def _are_clips(codes: np.ndarray) -> bool:
+def are_clips(codes: np.ndarray) -> bool:
     return len(codes) < _CLIP_UTTERANCES * len(np.unique(codes))
 
 
@@ -91,6 +78,6 @@ def _sources(utterances: Utterances, column: str | None) -> tuple[str, np.ndarra
         return grouping.column, grouping.codes, list(map(str, grouping.codes))
     names = [str(name) for name in utterances.rows["recording"].to_pylist()]
     folders = [name.rpartition("/")[0] for name in names]
-    if _are_clips(grouping.codes) and len(set(folders)) >= FOLDS:
+    if are_clips(grouping.codes) and len(set(folders)) >= FOLDS:
         return "folder", np.unique(folders, return_inverse=True)[1], folders
     return grouping.column, grouping.codes, names

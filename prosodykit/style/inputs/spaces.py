@@ -1,6 +1,7 @@
 """Speech spaces: one vector an utterance, from the table's own columns or from an encoder of the audio."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -44,11 +45,12 @@ def unheard(words: Words, options: StyleOptions) -> np.ndarray:
 
 def read_spaces(words: Words, options: StyleOptions, ledger: Ledger, progress: Progress) -> list[Space]:
     spaces = {PROSODY: _prosody(words, options, ledger)} if PROSODY in options.speech else {}
-    layers: dict[str, dict[str, int | None]] = {}
+    layers: dict[str, dict[str, int | None]] = defaultdict(dict)
     for speech in options.speech:
-        if speech != PROSODY:
-            model, layer = _split_layer(speech)
-            layers.setdefault(model, {})[speech] = layer
+        if found := re.fullmatch(r"(?P<model>.+)@(?P<layer>-?\d+)", speech):
+            layers[found["model"]][speech] = int(found["layer"])
+        elif speech != PROSODY:
+            layers[speech][speech] = None
     for model, asked in layers.items():
         states = _encoded(words, model, list(asked.values()), progress)
         for index, speech in enumerate(asked):
@@ -59,12 +61,6 @@ def read_spaces(words: Words, options: StyleOptions, ledger: Ledger, progress: P
             f"themselves, so a lift need not be style. To check, give --speech {PROSODY} --feature f0,energy,pause."
         )
     return [spaces[speech] for speech in options.speech]
-
-
-def _split_layer(speech: str) -> tuple[str, int | None]:
-    """`name@6` as the model's name and its layer."""
-    found = re.fullmatch(r"(.+)@(-?\d+)", speech)
-    return (found[1], int(found[2])) if found else (speech, None)
 
 
 def _encoded(words: Words, model: str, layers: list[int | None], progress: Progress) -> np.ndarray:
@@ -94,9 +90,8 @@ def _prosody(words: Words, options: StyleOptions, ledger: Ledger) -> Space:
                 raise
             continue
         moments = functionals(values, words.offsets).reshape(len(words), -1, values.shape[1])
-        blocks[name] = moments[:, [_LEVEL, _SPREAD, _TREND] if name == "f0" else [_LEVEL, _SPREAD]].reshape(
-            len(words), -1
-        )
+        kept = [_LEVEL, _SPREAD, _TREND] if name == "f0" else [_LEVEL, _SPREAD]
+        blocks[name] = moments[:, kept].reshape(len(words), -1)
     if not blocks:
         raise ProsodyError("The table has no prosody, not even duration_s. Extract it from audio or timed words.")
     if "timbre" in blocks and not options.validate:

@@ -1,7 +1,7 @@
 """The text arms: what a probe may know of an utterance. Vocabularies and scales come from training utterances."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from prosodykit.style.inputs.utterances import Utterances
 
 FREQUENT_WORDS = 100
 
+_TOKEN = re.compile(r"\w+(?:['’-]\w+)*|[^\w\s]")
 _MIN_UTTERANCES = 2
 _MAX_VOCABULARY = 20_000
 # English function words are about half of running English, and under a fifth of its neighbours.
@@ -38,30 +39,21 @@ _CLOSED_CLASSES = {
 _ENGLISH_FUNCTION_WORDS = frozenset(word for words in _CLOSED_CLASSES.values() for word in words.split())
 
 
-@dataclass(frozen=True)
 class Texts:
     """One speaker's utterances. `counts` is [utterances, vocabulary]. `listed` marks English function words and
     punctuation in the vocabulary, and `marks` punctuation alone."""
 
-    sizes: np.ndarray
-    counts: sparse.csr_array
-    listed: np.ndarray
-    marks: np.ndarray
-    vectors: dict[str, np.ndarray]
-
-    @classmethod
-    def of(cls, utterances: Utterances, vectors: dict[str, np.ndarray]) -> "Texts":
-        counter = CountVectorizer(analyzer=list, dtype=np.float32)
-        counts = sparse.csr_array(counter.fit_transform(utterances.tokens))
+    def __init__(self, utterances: Utterances, vectors: dict[str, np.ndarray], punctuation: bool) -> None:
+        self.sizes, self.vectors = utterances.sizes, vectors
+        counter = CountVectorizer(analyzer=_TOKEN.findall if punctuation else str.split, dtype=np.float32)
+        texts = (text.lower().replace("’", "'") for text in utterances.texts)
+        self.counts = sparse.csr_array(counter.fit_transform(texts))
         vocabulary = counter.get_feature_names_out()
-        marks = np.array([not any(map(str.isalnum, word)) for word in vocabulary])
-        return cls(utterances.sizes, counts, marks | np.array(list(map(_is_function_word, vocabulary))), marks, vectors)
-
-    @property
-    def is_english(self) -> bool:
-        """Whether the list serves this text. A creole may pass for English and yet have other function words."""
+        self.marks = np.array([not any(map(str.isalnum, word)) for word in vocabulary])
+        self.listed = self.marks | np.array(list(map(_is_function_word, vocabulary)))
         totals = self.counts.sum(0) * ~self.marks
-        return bool(totals @ self.listed >= _MIN_ENGLISH_SHARE * totals.sum())
+        # Whether the list serves this text. A creole may pass for English and yet have other function words.
+        self.is_english = bool(totals @ self.listed >= _MIN_ENGLISH_SHARE * totals.sum())
 
     def arms(self, training: np.ndarray) -> Iterator[tuple[str, Any]]:
         """Each arm's name and its [utterances, columns], dense or sparse."""

@@ -1,6 +1,5 @@
 """The table as the analysis reads it: one row an utterance, in an order that the file's rows cannot change."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,20 +19,18 @@ from prosodykit.style.options import StyleOptions
 # Two takes of one text share its vowels and its phrasing, so a probe could recall the one from the other.
 REPEAT_WORDS = 3
 
-_TOKEN = re.compile(r"\w+(?:['’-]\w+)*|[^\w\s]")
 _SHORTEST_S = 0.01
 _PROFILE_COLUMNS = ("f0_rel_st", "energy_rel_db")
 
 
 @dataclass(frozen=True)
 class Utterances:
-    """`rows` has each utterance's names, audio, span and group. `texts` is what a sentence model reads and `tokens`
-    what TF-IDF counts. `sizes` is [utterances, 2]: words and syllables. `scripts` numbers the texts that recur."""
+    """`rows` has each utterance's names, audio, span and group. `texts` is what the text arms read. `sizes` is
+    [utterances, 2]: words and syllables. `scripts` numbers the texts that recur."""
 
     rows: pa.Table
     speakers: np.ndarray
     texts: list[str]
-    tokens: list[list[str]]
     sizes: np.ndarray
     durations_s: np.ndarray
     scripts: np.ndarray
@@ -47,7 +44,6 @@ class Utterances:
             self.rows.take(items),
             self.speakers[items],
             [self.texts[item] for item in items],
-            [self.tokens[item] for item in items],
             self.sizes[items],
             self.durations_s[items],
             self.scripts[items],
@@ -105,15 +101,12 @@ def read_utterances(words: Words, options: StyleOptions) -> Utterances:
         profile[name] = totals / np.where(known, known, np.nan)
     texts = [" ".join(said) for said in tokens]
     written = [str(text or plain) for text, plain in zip(words.first("text").to_pylist(), texts, strict=True)]
-    if options.punctuation:
-        texts, tokens = written, [_TOKEN.findall(text.lower().replace("’", "'")) for text in written]
     named = ("utterance", "recording", "speaker", *CLIP_COLUMNS, *filter(None, [options.group]))
     columns = {name: words.first(name) for name in named} | {"start_s": start_s, "end_s": end_s, "text": written}
     return Utterances(
         rows=pa.table(columns).combine_chunks(),
         speakers=_speaker_names(words),
-        texts=texts,
-        tokens=tokens,
+        texts=written if options.punctuation else texts,
         sizes=np.column_stack([counts, syllables]),
         durations_s=durations_s,
         scripts=script_codes(words, REPEAT_WORDS),
