@@ -19,7 +19,7 @@ import polars as pl
 import prosodykit
 from benchmarks.planted import mixed
 from prosodykit.reading.words import bare
-from prosodykit.results.estimate import Part
+from prosodykit.results.estimate import Part, Result
 
 PROSODIC = "f0,energy,duration,pause"
 LABELLER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -48,7 +48,7 @@ def cued(words: pl.DataFrame, by: str, shift: float, seed: int) -> pl.DataFrame:
     return words.with_columns(cue=noise + shift * is_last * (2 * pl.col(by) - 1))
 
 
-def prosody_alone(table, feature: str, **options) -> prosodykit.estimation.Result:
+def prosody_alone(table, feature: str, **options) -> Result:
     return prosodykit.estimate(table, feature=feature, target="y", text_model="none", **options)
 
 

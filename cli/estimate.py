@@ -45,6 +45,7 @@ def estimate(
         from prosodykit.report.estimate.sections import print_estimate
         from prosodykit.report.progress import terminal_progress
 
+    options |= {name: ",".join(options[name]) for name in ("feature", "given")}
     unsaved = None
     try:
         with terminal_progress() as progress:

@@ -3,6 +3,7 @@
 The names load on first use: transformers takes seconds to import each family of models.
 """
 
+# ruff: noqa: F401
 from typing import TYPE_CHECKING
 
 from prosodykit.lazy import lazy_names
@@ -14,22 +15,15 @@ if TYPE_CHECKING:
     from prosodykit.encoders.prosody import ProsodyEncoder, ProsodyEncoderConfig
     from prosodykit.encoders.t5 import ProsodyT5, ProsodyT5Config
 
-__all__ = [
-    "Bins",
-    "ProsodyClassifier",
-    "ProsodyClassifierConfig",
-    "ProsodyEncoder",
-    "ProsodyEncoderConfig",
-    "ProsodyProcessor",
-    "ProsodyT5",
-    "ProsodyT5Config",
-]
-
 _HOMES = {
     "Bins": "bins",
     "ProsodyClassifier": "classifier",
+    "ProsodyClassifierConfig": "classifier",
     "ProsodyEncoder": "prosody",
+    "ProsodyEncoderConfig": "prosody",
     "ProsodyProcessor": "processor",
     "ProsodyT5": "t5",
+    "ProsodyT5Config": "t5",
 }
-__getattr__ = lazy_names(__name__, {name: _HOMES[name.removesuffix("Config")] for name in __all__})
+__all__ = list(_HOMES)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -18,13 +18,14 @@ _HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token
 
 
 class ProsodyConfig(PreTrainedConfig):
-    def __init__(self, format_version: int = MODEL_FORMAT_VERSION, **kwargs: Any) -> None:
-        check_model_version(format_version)
-        self.format_version = format_version
+    format_version: int = MODEL_FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        check_model_version(self.format_version)
         for name, part in vars(self).items():
             if isinstance(part, PreTrainedConfig):
                 setattr(self, name, part.to_dict())
-        super().__init__(**kwargs)
+        super().__post_init__(**kwargs)
 
 
 class ProsodyModel(PreTrainedModel):

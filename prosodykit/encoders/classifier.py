@@ -31,21 +31,16 @@ class ProsodyClassifierConfig(ProsodyConfig):
 
     model_type = "prosody-classifier"
 
-    def __init__(
-        self,
-        prosody: dict[str, Any] | None = None,
-        text: dict[str, Any] | None = None,
-        audio: dict[str, Any] | None = None,
-        per_word: bool = False,
-        head_size: int = _HEAD_SIZE,
-        **kwargs: Any,
-    ) -> None:
-        self.prosody = {} if prosody is None and text is None and audio is None else prosody
-        self.text = text
-        self.audio = audio
-        self.per_word = per_word
-        self.head_size = head_size
-        super().__init__(**kwargs)
+    prosody: dict[str, Any] | None = None
+    text: dict[str, Any] | None = None
+    audio: dict[str, Any] | None = None
+    per_word: bool = False
+    head_size: int = _HEAD_SIZE
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.prosody is None and self.text is None and self.audio is None:
+            self.prosody = {}
+        super().__post_init__(**kwargs)
 
 
 class ProsodyClassifier(ProsodyModel):
@@ -167,9 +162,8 @@ class ProsodyClassifier(ProsodyModel):
         wholes, rows = [], []
         mixture = None if self.layer_logits is None else self.layer_logits.softmax(0)
         for index, inputs in enumerate(audio):
-            states = speech_states(
-                self.encoders["audio"], inputs if lengths is None else inputs[: lengths[index]], mixture
-            )
+            unpadded = inputs if lengths is None else inputs[: lengths[index]]
+            states = speech_states(self.encoders["audio"], unpadded, mixture)
             wholes.append(states.mean(0))
             if self.config.per_word:
                 if spans is None:

@@ -62,12 +62,11 @@ class Examples:
 
 def pad(examples: Sequence[dict[str, Any]]) -> BatchFeature:
     """One batch, padded on the right."""
-    batch = {}
-    for name in examples[0]:
+
+    def padded(name: str) -> Tensor:
         values = [torch.as_tensor(example[name]) for example in examples]
-        batch[name] = (
-            torch.nn.utils.rnn.pad_sequence(values, batch_first=True, padding_value=_PADDING.get(name, 0))
-            if values[0].ndim
-            else torch.stack(values)
-        )
-    return BatchFeature(batch)
+        if not values[0].ndim:
+            return torch.stack(values)
+        return torch.nn.utils.rnn.pad_sequence(values, batch_first=True, padding_value=_PADDING.get(name, 0))
+
+    return BatchFeature({name: padded(name) for name in examples[0]})

@@ -146,10 +146,11 @@ class ProsodyProcessor:
             return examples
         if not self.names:
             self.names, self.per_word = [names[code] for code in np.unique(codes[codes >= 0])], per_word
-        if not self.per_word and (varies := _varies(codes, words.offsets)).any():
+        differs = (codes >= 0) & (codes != words.highest(codes).repeat(words.lengths))
+        if not self.per_word and differs.any():
             raise ProsodyError(
-                f"'{target}' varies within '{words.first('utterance')[varies.argmax()]}', and the model has one label "
-                "for an utterance. Give its words one value, or leave out the column."
+                f"'{target}' varies within '{words.column('utterance')[differs.argmax()]}', and the model has one "
+                "label for an utterance. Give its words one value, or leave out the column."
             )
         codes, unknown = known_classes(codes, names, self.names)
         if unknown:
@@ -194,15 +195,6 @@ class ProsodyProcessor:
             tokenizer = load_tokenizer(str(name), TEXT_REMEDY, **hub) if settings["text_model"] else None
             extractor = load_extractor(str(name), **hub) if settings["audio_model"] else None
             return cls(**settings, learned=learned, tokenizer=tokenizer, extractor=extractor)
-
-
-def _highest(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return np.maximum.reduceat(codes, offsets[:-1])
-
-
-def _varies(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The utterances whose rows have two classes or more."""
-    return _highest((codes >= 0) & (codes != np.repeat(_highest(codes, offsets), np.diff(offsets))), offsets)
 
 
 def _require(lacking: np.ndarray, utterances: list[str], what: str) -> None:

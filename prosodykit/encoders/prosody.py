@@ -23,35 +23,18 @@ class ProsodyEncoderConfig(ProsodyConfig):
 
     model_type = "prosody-encoder"
 
-    def __init__(
-        self,
-        num_channels: int = 1,
-        hidden_size: int = 32,
-        num_hidden_layers: int = 2,
-        num_attention_heads: int = 2,
-        position_size: int = 8,
-        position_base: float = 10_000.0,
-        value_size: int = 12,
-        value_base: float = 64.0,
-        value_top_frequency: float = 0.3,
-        window: int = 256,
-        vocab_size: int = 0,
-        relative_positions: bool = False,
-        **kwargs: Any,
-    ) -> None:
-        self.num_channels = num_channels
-        self.hidden_size = hidden_size
-        self.num_hidden_layers = num_hidden_layers
-        self.num_attention_heads = num_attention_heads
-        self.position_size = position_size
-        self.position_base = position_base
-        self.value_size = value_size
-        self.value_base = value_base
-        self.value_top_frequency = value_top_frequency
-        self.window = window
-        self.vocab_size = vocab_size
-        self.relative_positions = relative_positions
-        super().__init__(**kwargs)
+    num_channels: int = 1
+    hidden_size: int = 32
+    num_hidden_layers: int = 2
+    num_attention_heads: int = 2
+    position_size: int = 8
+    position_base: float = 10_000.0
+    value_size: int = 12
+    value_base: float = 64.0
+    value_top_frequency: float = 0.3
+    window: int = 256
+    vocab_size: int = 0
+    relative_positions: bool = False
 
     @property
     def keys_to_ignore_at_inference(self) -> list[str]:
@@ -173,11 +156,8 @@ class ProsodyEncoder(ProsodyModel):
 
     def _encode(self, bins: Tensor, visible: Tensor) -> Tensor:
         config = self.config
-        codes = sinusoid(
-            torch.arange(MISSING_BIN, device=bins.device) * config.value_top_frequency,
-            config.value_size,
-            config.value_base,
-        )
+        steps = torch.arange(MISSING_BIN, device=bins.device) * config.value_top_frequency
+        codes = sinusoid(steps, config.value_size, config.value_base)
         # The missing bin has no place on the scale: it gets a dimension to itself.
         codes = torch.block_diag(codes, codes.new_ones(1, 1))
         values = nn.functional.embedding(bins.long(), codes).flatten(2)

@@ -105,7 +105,7 @@ class ProsodySpace:
             states, times_s = self.frame_states(clip)
             for span in np.flatnonzero(timed & (clip.spans_s[:, 0] < times_s[-1] + self.step_s)):
                 first, stop = np.searchsorted(times_s, clip.spans_s[span])
-                nearest = first if stop > first else np.abs(times_s - clip.spans_s[span].mean()).argmin()
+                nearest = np.abs(times_s - clip.spans_s[span].mean()).argmin()
                 means[span] = states[first:stop].mean(0) if stop > first else states[nearest]
         return means
 

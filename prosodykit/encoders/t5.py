@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -36,19 +37,10 @@ class ProsodyT5Config(ProsodyConfig):
 
     model_type = "prosody-t5"
 
-    def __init__(
-        self,
-        t5: dict[str, Any] | None = None,
-        prosody: dict[str, Any] | None = None,
-        reads_text: bool = False,
-        symbols: list[str] | None = None,
-        **kwargs: Any,
-    ) -> None:
-        self.t5 = t5 or {}
-        self.prosody = prosody
-        self.reads_text = reads_text
-        self.symbols = symbols or list(FIXED_NAMES)
-        super().__init__(**kwargs)
+    t5: dict[str, Any] = field(default_factory=dict)
+    prosody: dict[str, Any] | None = None
+    reads_text: bool = False
+    symbols: list[str] = field(default_factory=lambda: list(FIXED_NAMES))
 
 
 class _Fusion(nn.Module):
@@ -114,7 +106,8 @@ class ProsodyT5(ProsodyModel):
         others = ("relative_attention_num_buckets", "relative_attention_max_distance", "layer_norm_epsilon")
         t5 = {key: getattr(donor.config, key) for key in (*sizes, *others, "dropout_rate", "feed_forward_proj")}
         encoder = PAPER_ENCODER | prosody | {"num_channels": processor.num_channels} if processor.features else None
-        model = cls(ProsodyT5Config(t5, encoder, bool(processor.text_model), processor.names))
+        reads_text = bool(processor.text_model)
+        model = cls(ProsodyT5Config(t5=t5, prosody=encoder, reads_text=reads_text, symbols=processor.names))
         model._take_weights(donor)
         model.processor = processor
         return model.eval()
@@ -147,7 +140,7 @@ class ProsodyT5(ProsodyModel):
         encoded, lengths = self._encode(bins, attention_mask, input_ids, text_attention_mask, word_ids)
         history = nn.functional.pad(labels[:, :-1].clamp(min=0), (1, 0), value=END)
         states = self.decoder(history, **encoded, use_cache=False).last_hidden_state
-        allowed = allowed_symbols(history, self.config.symbols, lengths)
+        allowed = _allowed_symbols(history, self.config.symbols, lengths)
         logits: Any = self.output(states).float().masked_fill(~allowed, FORBIDDEN)
         return Seq2SeqLMOutput(loss=mean_loss(logits, labels), logits=logits)
 
@@ -178,7 +171,7 @@ class ProsodyT5(ProsodyModel):
         depth, is_done = history[:, 0] * 0, history[:, 0] != END
         while not is_done.all():
             states = self.decoder(history[:, -1:], **encoded, use_cache=True, **{_CACHE: cache}).last_hidden_state
-            allowed = allowed_symbols(history, self.config.symbols, lengths, history.shape[1] > limit)[:, -1]
+            allowed = _allowed_symbols(history, self.config.symbols, lengths, history.shape[1] > limit)[:, -1]
             allowed &= (opens == 0) | (depth < MAX_DEPTH - 2)[:, None]
             logits = (self.output(states[:, -1]).float() / temperature).masked_fill(~allowed, -torch.inf)
             logits[is_done, END] = 0
@@ -216,7 +209,7 @@ class ProsodyT5(ProsodyModel):
         return {"encoder_hidden_states": states, "encoder_attention_mask": visible}, lengths
 
 
-def allowed_symbols(history: Tensor, names: Sequence[str], lengths: Tensor | None, hurry: bool = False) -> Tensor:
+def _allowed_symbols(history: Tensor, names: Sequence[str], lengths: Tensor | None, hurry: bool = False) -> Tensor:
     """history [batch, steps], which starts with END -> [batch, steps, symbols]: what may follow each of its prefixes.
 
     A tree has `lengths` words where those are given. In a `hurry`, only what brings it to its end may follow.

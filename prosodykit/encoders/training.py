@@ -52,9 +52,8 @@ class ResumableTraining:
             yield step
             if (started := time.monotonic()) >= due:
                 self._save()
-                due = time.monotonic() + (
-                    INTERVAL_S and max(INTERVAL_S, (time.monotonic() - started) / _MOST_TIME_SAVING)
-                )
+                saving_s = time.monotonic() - started
+                due = time.monotonic() + (max(INTERVAL_S, saving_s / _MOST_TIME_SAVING) if INTERVAL_S else 0)
 
     def forget(self) -> None:
         """Call this once the run's outcome is safe."""

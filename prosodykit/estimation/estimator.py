@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from prosodykit.encoders.frozen.audio import DEFAULT_AUDIO_MODEL
 from prosodykit.errors import ProsodyError, unknown_choice
-from prosodykit.estimation.breakdown import DISFLUENT
 from prosodykit.estimation.evidence.channels import PRETRAINED
+from prosodykit.estimation.evidence.covariates import DISFLUENT
 from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.result import result_of
 from prosodykit.estimation.saved_model import DESCRIPTION_FILE, ModelNotSavedError
@@ -65,9 +65,9 @@ def _spelled_out(options: EstimateOptions, source: TableSource) -> EstimateOptio
     """With names as the table spells them, lists as lists, and None for a channel that is left out."""
     return replace(
         options,
-        feature=resolve_features(listed(options.feature), source, [PRETRAINED]),
+        feature=resolve_features(options.feature, source, [PRETRAINED]),
         target=source.spelled(options.target, derived_targets()),
-        given=listed(map(source.spelled, listed(options.given))),
+        given=listed(map(source.spelled, listed(options.given, split=isinstance(options.given, str))), split=False),
         text_model=str(options.text_model) if options.text_model and options.text_model != "none" else None,
         audio_model=str(options.audio_model or DEFAULT_AUDIO_MODEL) if options.audio or options.audio_model else None,
         prosody_model=str(options.prosody_model) if options.prosody_model else None,
@@ -97,11 +97,8 @@ def _check(options: EstimateOptions, schema: pa.Schema) -> None:
     if options.normalise not in (None, *NORMALISATIONS):
         raise unknown_choice("normalisation", str(options.normalise), NORMALISATIONS)
     nats_per(options.unit)
-    is_unpaired = (
-        PRETRAINED not in features
-        if options.prosody_model
-        else PRETRAINED in features and PRETRAINED not in schema.names
-    )
+    is_asked = PRETRAINED in features
+    is_unpaired = not is_asked if options.prosody_model else is_asked and PRETRAINED not in schema.names
     refuse(
         {
             f"'{target}' is both the target and a feature.": target in feature_columns(features),

@@ -28,7 +28,7 @@ def apply(model: str | Path, table: Any = "out.parquet", *, progress: Progress =
     """
     saved, source, ledger = SavedModel.load(Path(model)), TableSource.open(table), Ledger()
     channels, kind = saved.channels, stored_kind(saved.kind)
-    everything = source.read([*channels.columns(), *kind.scored_columns])
+    everything = source.read([*channels.columns(), *kind.own_columns])
     words = measured(with_sound(everything, channels, ledger, progress), channels, saved.learned, ledger)
     words = of_one_kind(of_known_classes(words, channels.given, saved.learned, ledger), channels, ledger)
     evidence = gather(words, channels, saved.learned, progress)

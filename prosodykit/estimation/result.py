@@ -9,7 +9,6 @@ from prosodykit import __version__
 from prosodykit.encoders.devices import best_device
 from prosodykit.estimation import wording
 from prosodykit.estimation.breakdown import break_down
-from prosodykit.estimation.design.folds import unseen
 from prosodykit.estimation.design.groups import script_codes
 from prosodykit.estimation.evidence.arms import Scores
 from prosodykit.estimation.study import Study, StudyFits
@@ -32,7 +31,7 @@ def result_of(study: Study, fits: StudyFits, ledger: Ledger) -> Result:
     losses = losses_of(fits.scores)
     alone = {name: losses_of(each) for name, each in fits.each_feature.items()}
     summed = sum(each.contrast("Y;P|N") for each in alone.values())
-    by = _by(study, fits.in_parts, losses_of(fits.in_parts), ledger)
+    by = break_down(study, fits.in_parts, losses_of(fits.in_parts), ledger)
     whole, beyond = Part.of(losses, unit), wording.text_known(study)
     ledger.notes.extend(wording.cautions(study, whole))
     accuracies = {arm: fits.scores[arm].accuracy for arm in losses.arms}
@@ -76,27 +75,9 @@ def _item_table(study: Study, losses: Losses) -> pa.Table:
         **({"position": words.column("position").take(rows)} if target.items_are_words else {}),
         "text": pa.array([text or " ".join(spoken or ()) or None for text, spoken in written]).take(utterances),
         "words": words.lengths[utterances],
-        **{name: values[study.tested] for name, values in target.item_columns().items()},
+        **{name: values[study.tested] for name, values in target.item_columns.items()},
         "group": words.first(column).take(utterances) if column in words.table.column_names else losses.groups,
         "fold": np.repeat(np.arange(len(study.folds)), [len(fold.test) for fold in study.folds]),
         **{arm: values / nats_per(unit) for arm, values in losses.arms.items()},
     }
     return pa.table(columns, metadata={"unit": unit})
-
-
-def _by(study: Study, scores: dict[str, Scores], losses: Losses, ledger: Ledger) -> dict[str, Part]:
-    """The breakdown, from the `scores` and `losses` of arms that know the part."""
-    if study.parts is None:
-        return {}
-    options, target, tested = study.options, study.target, study.tested
-    codes, utterances = study.parts.codes[target.rows], target.utterances[tested]
-    is_new = unseen(codes, study.folds)
-
-    def losses_of(items: np.ndarray) -> Losses:
-        was_met = not is_new[items].any()
-        arms = {arm: target.part_losses(scores[arm], tested, items, was_met) for arm in losses.arms}
-        return replace(losses.take(items), arms=arms)
-
-    lengths = target.words.lengths[utterances] if options.match_lengths else None
-    names = study.parts.values.tolist()
-    return break_down(losses_of, utterances, codes[tested], names, lengths, options.unit, options.seed, ledger)

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from prosodykit.errors import ProsodyError
-from prosodykit.estimation.breakdown import read_parts
 from prosodykit.estimation.design.folds import FOLDS, Fold, halved, make_folds, unseen
 from prosodykit.estimation.design.groups import split_roles
 from prosodykit.estimation.evidence import channels as read
 from prosodykit.estimation.evidence.arms import PAIRS, Evidence, Scores
 from prosodykit.estimation.evidence.channels import Channels
-from prosodykit.estimation.evidence.covariates import Covariate, Given, kinds_of, read_given
+from prosodykit.estimation.evidence.covariates import Covariate, Given, kinds_of, read_given, read_parts
 from prosodykit.estimation.learners.base import Learner, Run
 from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.saved_model import SavedModel
@@ -69,12 +68,13 @@ def prepare_study(words: Words, kind: type[Target], options: EstimateOptions, le
     parts = read_parts(target.words, options.by, target.items_are_words) if options.by else None
     asked = options.normalise
     scaling = Scaling(asked == "speaker", "as asked") if asked else target.scaling(folds[0].train)
+    per_word = target.items_are_words or target.reads_each_word
     channels = replace(
         channels,
-        per_word=target.reads_each_word,
+        per_word=per_word,
         by_speaker=scaling.by_speaker,
         text_depths=target.text_depths,
-        audio_depths=read.WORD_AUDIO_DEPTHS if target.reads_each_word else read.UTTERANCE_AUDIO_DEPTHS,
+        audio_depths=read.WORD_AUDIO_DEPTHS if per_word else read.UTTERANCE_AUDIO_DEPTHS,
     )
     if channels.text_model and channels.segments and channels.per_word:
         channels = _without_text(channels, ledger)
@@ -87,9 +87,9 @@ def _usable(
     words: Words, kind: type[Target], learner: type[Learner], options: EstimateOptions, ledger: Ledger
 ) -> tuple[Words, Channels]:
     """Every arm is scored on the same items, so an utterance that lacks any channel is left out of all."""
-    named = (learner.frozen_text_model(options), options.audio_model, options.prosody_model)
-    text_model, audio_model, prosody_model = (str(name) if name else None for name in named)
-    channels = Channels(text_model, audio_model, prosody_model)
+    text_model = options.text_model if learner.reads_frozen_text else options.text_model and "scratch"
+    named: list[Any] = [text_model, options.audio_model, options.prosody_model]
+    channels = Channels(*named)
     words = read.with_sound(words, channels, ledger, options.progress)
     channels = replace(channels, features=choose_columns(words, options.feature), given=kinds_of(words, options.given))
     words = read.measured(words, channels, Learned(), ledger)
@@ -123,15 +123,10 @@ def _folds(target: Target, options: EstimateOptions) -> list[Fold]:
             "Give --group a column with more values."
         )
     plan = target.fold_plan(options)
-    folds = make_folds(
-        target.design,
-        count=options.folds or FOLDS,
-        cross_fit=plan.cross_fit or options.folds is not None,
-        inner_cross_fit=plan.inner_cross_fit,
-        roles=split_roles(target.words, options.split)[target.utterances] if options.split else None,
-        seed=options.seed,
-        whole_script=plan.whole_script and not options.folds,
-    )
+    if options.folds:
+        plan = plan._replace(cross_fit=True, whole_script=False)
+    roles = split_roles(target.words, options.split)[target.utterances] if options.split else None
+    folds = make_folds(target.design, count=options.folds or FOLDS, roles=roles, seed=options.seed, **plan._asdict())
     if len(np.unique(groups[np.concatenate([fold.test for fold in folds])])) < 2:
         raise ProsodyError(
             f"The test items all belong to one {column}, and an interval needs two. "

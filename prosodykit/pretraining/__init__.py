@@ -9,6 +9,5 @@ if TYPE_CHECKING:
     from prosodykit.pretraining.sizes import SIZES, Size
 
 __all__ = ["SIZES", "Pretrained", "Size", "pretrain"]
-__getattr__ = lazy_names(
-    __name__, {"SIZES": "sizes", "Size": "sizes", "Pretrained": "pipeline", "pretrain": "pipeline"}
-)
+_HOMES = {"SIZES": "sizes", "Size": "sizes", "Pretrained": "pipeline", "pretrain": "pipeline"}
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -7,14 +7,18 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
+from torch import Tensor
 
+from prosodykit.encoders.bins import MISSING_BIN, Bins
 from prosodykit.encoders.space import F0_LEVEL, POWER_LEVEL
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ, PEAK_POWER, PEAK_WIDTH, SNR
 from prosodykit.pretraining.sizes import Size
 from prosodykit.pretraining.speech import Speech
+from prosodykit.reading.labels import IGNORED
 
 # The most that a varied window differs by: in each channel's level, in the log of its range, and in the log of tempo.
 # A few calm voices then stand for many. Without this, the encoder cannot tell apart the levels that it has not heard.
@@ -23,9 +27,11 @@ _RANGES = {F0: 0.6, PEAK_WIDTH: 0.5, PEAK_POWER: 0.4, SNR: 0.3}
 _TEMPO = 0.2
 # The channels that smoothing leaves free to move. A running mean could be copied from any other frame.
 _MOVING = [F0, PEAK_WIDTH, PEAK_POWER, SNR]
+LEVELS_AND_RANGES = 2 * len(_MOVING)  # They come first in a summary, and count double.
 _UNVOICED_SD = 3.0
 _LIMIT_SD = 5.0
 _LEAST_FRAMES = 3
+_FITTED_FRAMES = 1 << 16
 
 
 def draw_windows(speech: Speech, size: Size, count: int, rng: np.random.Generator, *, varied: bool) -> np.ndarray:
@@ -143,6 +149,26 @@ def summaries(windows: np.ndarray) -> np.ndarray:
     )
 
 
-def summary_weights(count: int) -> np.ndarray:
-    """Levels and ranges come first, and count double."""
-    return np.where(np.arange(count) < 2 * len(_MOVING), 2, 1).astype(np.float32)
+@dataclass(frozen=True)
+class Objective:
+    """All that turns windows into inputs and targets. It comes from training speech alone."""
+
+    size: Size
+    bins: Bins
+    tokens: Tokens
+    summary_scale: Scale | None
+
+    @classmethod
+    def fit(cls, speech: Speech, size: Size, seed: int) -> "Objective":
+        rng = np.random.default_rng(seed)
+        windows = draw_windows(speech, size, _FITTED_FRAMES // size.window, rng, varied=size.varied)
+        bins = Bins.fit(windows[is_speech(windows)], [False] * size.channels)
+        summary_scale = Scale.fit(summaries(windows)) if size.summary_weight else None
+        return cls(size, bins, Tokens.fit(windows, size, seed), summary_scale)
+
+    def batch(self, windows: np.ndarray, masked: np.ndarray, device: torch.device) -> dict[str, Tensor]:
+        """The encoder's arguments. Masked frames are hidden, and only they have labels."""
+        bins, labels = self.bins(windows), np.full(masked.shape, IGNORED)
+        bins[masked], labels[masked] = MISSING_BIN, self.tokens(windows[masked])
+        arrays = {"bins": bins, "attention_mask": is_speech(windows), "labels": labels}
+        return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}

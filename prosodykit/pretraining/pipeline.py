@@ -10,10 +10,11 @@ from prosodykit.encoders.space import SPACE_FILE, ProsodySpace
 from prosodykit.errors import UsageError, unknown_choice
 from prosodykit.model_folders import check_model_folder, model_folder
 from prosodykit.options import takes
+from prosodykit.pretraining.objective import Objective
 from prosodykit.pretraining.options import PretrainOptions
 from prosodykit.pretraining.sizes import SIZES, Size
 from prosodykit.pretraining.speech import LEAST_S, choose_stretches, hold_out, read_speech
-from prosodykit.pretraining.training import MaskedLoss, Objective, masked_loss, train
+from prosodykit.pretraining.training import MaskedLoss, masked_loss, train
 from prosodykit.reading.words import TableSource
 
 

@@ -71,10 +71,8 @@ def choose_stretches(source: TableSource, most_s: float, seed: int) -> tuple[pl.
     held = held.with_columns(part=pl.int_ranges(parts), length_s=(length_s / parts).clip(0, LONGEST_S)).explode("part")
     held = held.with_columns(start_s=pl.col("start_s") + pl.col("part") * pl.col("length_s"))
     chosen = held[np.random.default_rng(seed).permutation(len(held))].filter(pl.col("length_s").cum_sum() <= most_s)
-    chosen = chosen.sort("audio_path", "start_s", "utterance", maintain_order=True).select(
-        *_KEYS, "start_s", "length_s"
-    )
-    return chosen, unheard, is_sample or len(chosen) < len(held)
+    chosen = chosen.sort("audio_path", "start_s", "utterance", maintain_order=True)
+    return chosen.select(*_KEYS, "start_s", "length_s"), unheard, is_sample or len(chosen) < len(held)
 
 
 def _batches(source: TableSource) -> Iterator[pl.DataFrame]:

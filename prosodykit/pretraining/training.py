@@ -7,25 +7,22 @@ import torch
 from torch import Tensor
 
 from prosodykit import __version__
-from prosodykit.encoders.bins import MISSING_BIN, Bins
 from prosodykit.encoders.devices import best_device, fast_math
 from prosodykit.encoders.prosody import ProsodyEncoder
 from prosodykit.encoders.training import WARM_UP, ResumableTraining
 from prosodykit.pretraining.objective import (
-    Scale,
-    Tokens,
+    LEVELS_AND_RANGES,
+    Objective,
     draw_masks,
     draw_windows,
     is_speech,
     summaries,
-    summary_weights,
 )
 from prosodykit.pretraining.sizes import Size
 from prosodykit.pretraining.speech import Speech
 from prosodykit.progress import Progress
 from prosodykit.reading.labels import IGNORED
 
-_FITTED_FRAMES = 1 << 16
 _WEIGHT_DECAY = 0.05
 # Noise on the mean state makes each statistic take up a direction that stands out, which a linear probe can find.
 _STATE_NOISE = 0.2
@@ -34,32 +31,6 @@ _COUNTED_FRAMES = 1 << 19
 _FRAMES_AT_ONCE = 1 << 12
 _FAR = 3
 _PRIOR_COUNT = 20
-
-
-@dataclass(frozen=True)
-class Objective:
-    """All that turns windows into inputs and targets. It comes from training speech alone."""
-
-    size: Size
-    bins: Bins
-    tokens: Tokens
-    summary_scale: Scale | None
-
-    @classmethod
-    def fit(cls, speech: Speech, size: Size, seed: int) -> "Objective":
-        rng = np.random.default_rng(seed)
-        windows = draw_windows(speech, size, _FITTED_FRAMES // size.window, rng, varied=size.varied)
-        bins = Bins.fit(windows[is_speech(windows)], [False] * size.channels)
-        return cls(
-            size, bins, Tokens.fit(windows, size, seed), Scale.fit(summaries(windows)) if size.summary_weight else None
-        )
-
-    def batch(self, windows: np.ndarray, masked: np.ndarray, device: torch.device) -> dict[str, Tensor]:
-        """The encoder's arguments. Masked frames are hidden, and only they have labels."""
-        bins, labels = self.bins(windows), np.full(masked.shape, IGNORED)
-        bins[masked], labels[masked] = MISSING_BIN, self.tokens(windows[masked])
-        arrays = {"bins": bins, "attention_mask": is_speech(windows), "labels": labels}
-        return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
 
 
 def new_encoder(size: Size, seed: int) -> ProsodyEncoder:
@@ -76,6 +47,7 @@ def train(
     encoder = new_encoder(size, seed).to(device)
     statistics = len(objective.summary_scale.centre) if objective.summary_scale else 0
     readout = torch.zeros(size.width + 1, statistics, device=device, requires_grad=True)
+    emphasis = np.where(np.arange(statistics) < LEVELS_AND_RANGES, 2, 1).astype(np.float32)
     weights = [*encoder.parameters(), *([readout] if statistics else [])]
     optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
     content = (speech.tracks.view(np.uint8).ravel().data, speech.firsts.tobytes(), speech.lengths.tobytes())
@@ -89,10 +61,7 @@ def train(
             output = encoder(**batch)
         if not objective.summary_scale:
             return output.loss
-        masked, wanted = (
-            batch["labels"] != IGNORED,
-            objective.summary_scale(summaries(windows)) * summary_weights(statistics),
-        )
+        masked, wanted = batch["labels"] != IGNORED, objective.summary_scale(summaries(windows)) * emphasis
         return output.loss + size.summary_weight * _summary_loss(output.last_hidden_state, masked, readout, wanted, rng)
 
     if training.done:

@@ -60,7 +60,7 @@ def unscored(words: Words, target: str) -> np.ndarray:
 
 def by_utterance(codes: np.ndarray, words: Words) -> tuple[np.ndarray, bool]:
     """The rows' `codes`, and whether they vary within utterances. If they do not, blank cells are filled in."""
-    of_utterance = np.repeat(np.maximum.reduceat(codes, words.offsets[:-1]), words.lengths)
+    of_utterance = np.repeat(words.highest(codes), words.lengths)
     differs = codes != of_utterance
     # A stray blank cell does not make an utterance's label a word's.
     per_word = bool((differs & (codes >= 0)).any() or differs.sum() > _STRAY_BLANKS * (of_utterance >= 0).sum())
@@ -98,9 +98,10 @@ def _one_spelling(values: list[object], notes: list[str]) -> list[object]:
 
 def _questions(words: Words) -> np.ndarray:
     """1 or 0 an utterance; -1 where there are neither words nor a transcript."""
+    last = (words.column(name).take(words.offsets[1:] - 1).to_pylist() for name in ("word", "punctuation", "text"))
     endings = [
         (marks or "") if word is not None else text and _FINAL_MARKS.findall(text[-20:])[0]
-        for word, marks, text in zip(*(words.last(c).to_pylist() for c in ("word", "punctuation", "text")), strict=True)
+        for word, marks, text in zip(*last, strict=True)
     ]
     return np.array([-1 if ending is None else int(bool(_QUESTION.search(ending))) for ending in endings])
 
@@ -137,7 +138,7 @@ class Labels:
 def read_labels(words: Words, target: str, ledger: Ledger) -> tuple[Words, Labels]:
     """The utterances that have a label, and the labelled items in them."""
     codes, names, per_word = class_codes(words, target, ledger.notes)
-    labelled = np.maximum.reduceat(codes, words.offsets[:-1]) >= 0
+    labelled = words.highest(codes) >= 0
     codes = codes[np.repeat(labelled, words.lengths)]
     words = ledger.leave_out(words, ~labelled, f"with no value for '{target}'")
     if not per_word:
@@ -180,14 +181,3 @@ def without_lone_classes(labels: Labels, groups: np.ndarray, group_name: str, le
         )
     ledger.count(dropped, f"{labels.noun} of a class that occurs in one {group_name} only ({shown})")
     return labels.keep(~dropped)
-
-
-def balanced(labels: Labels, seed: int, ledger: Ledger) -> Labels:
-    """As many items of each class as the rarest has, drawn at random."""
-    rng = np.random.default_rng(seed)
-    counts = np.bincount(labels.classes)
-    kept = np.zeros(len(labels.classes), dtype=bool)
-    for label in range(len(counts)):
-        kept[rng.choice(np.flatnonzero(labels.classes == label), counts.min(), replace=False)] = True
-    ledger.count(~kept, f"{labels.noun} dropped to balance the classes")
-    return labels.keep(kept)

@@ -17,9 +17,8 @@ class Ledger:
     def count(self, dropped: np.ndarray, what: str) -> None:
         """Record the items that `dropped` marks. `what` reads after a number: "words with no label"."""
         if dropped.all():
-            raise ProsodyError(
-                " ".join([f"Nothing is left to estimate on: all {len(dropped):,} are {what}.", *self.notes])
-            )
+            problem = f"Nothing is left to estimate on: all {len(dropped):,} are {what}."
+            raise ProsodyError(" ".join([problem, *self.notes]))
         if dropped.any():
             self.left_out[what] = self.left_out.get(what, 0) + int(dropped.sum())
 

@@ -4,10 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from prosodykit.reading.learned import Learned
+from prosodykit.reading.words import dense
 
 NORMALISATIONS = ("speaker", "none")
 MIN_ITEMS_TO_NORMALISE = 10
 
+_LIMIT_SD = 5.0
 _MIN_SPEAKERS_TO_POOL = 4
 # A column that hardly varies for one speaker must not be blown up to the size of the others.
 _MIN_VARIANCE = 0.01
@@ -41,7 +43,7 @@ def standardise(
     scaled = (values - centre) / spread
     if speakers is None:
         return scaled
-    speakers = np.unique(speakers, return_inverse=True)[1]
+    speakers = dense(speakers)
     is_trained = np.bincount(speakers, training) >= MIN_ITEMS_TO_NORMALISE
     is_new = ~is_trained & (np.bincount(speakers) >= MIN_ITEMS_TO_NORMALISE)
     counted = training & is_trained[speakers] | is_new[speakers]
@@ -61,10 +63,14 @@ def standardise(
     return scaled / np.sqrt(np.maximum(typical(scaled**2, 1.0, learned / "variances"), _MIN_VARIANCE))
 
 
+def bounded(standardised: np.ndarray) -> np.ndarray:
+    """For a linear model: with the mean for what is unknown, and no wild value."""
+    return np.nan_to_num(standardised).clip(-_LIMIT_SD, _LIMIT_SD)
+
+
 def _indicators(codes: np.ndarray) -> sparse.csr_array:
     """[distinct codes, rows]"""
-    codes = np.unique(codes, return_inverse=True)[1]
-    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+    return sparse.csr_array((np.ones(len(codes)), (dense(codes), np.arange(len(codes)))))
 
 
 def within_speakers(speakers: np.ndarray, classes: np.ndarray) -> float:

@@ -45,9 +45,6 @@ class TreeSteps:
         """An utterance that has no tree has no steps."""
         return np.diff(self.offsets) > 0
 
-    def without_absent(self) -> "TreeSteps":
-        return TreeSteps(self.rows, np.unique(self.offsets), self.names)
-
     @property
     def depths(self) -> np.ndarray:
         """The most phrases that stand over one word, in each tree."""

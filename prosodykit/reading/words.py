@@ -118,9 +118,7 @@ def _takeable(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Polars hands over string views, and pandas intervals, periods and half floats. Arrow's kernels take few."""
     values = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if isinstance(values, pa.BaseExtensionType) and values.extension_name.startswith("pandas."):
-        return pa.chunked_array(
-            [pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())]
-        )
+        return pa.chunked_array([[None if cell is None else str(cell) for cell in column.to_pylist()]], pa.string())
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
     if pa.types.is_string_view(column.type):
@@ -140,6 +138,16 @@ def number(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, list[Any]]:
         return np.full(len(column), -1), []
     values = sorted(v for v in pc.unique(column).to_pylist() if v is not None and v == v and str(v).strip())
     return pc.index_in(column, pa.array(values, column.type)).fill_null(-1).to_numpy().astype(np.int64), values
+
+
+def dense(codes: np.ndarray) -> np.ndarray:
+    """The same groups, numbered from 0 with none skipped."""
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A code from 0 for each pair of codes that occurs. Either may be -1."""
+    return dense((first + 1) * (second.max() + 2) + second + 1)
 
 
 @dataclass(frozen=True)
@@ -175,8 +183,9 @@ class Words:
         """The column at each utterance's first row."""
         return self.column(name).take(self.offsets[:-1])
 
-    def last(self, name: str) -> pa.ChunkedArray:
-        return self.column(name).take(self.offsets[1:] - 1)
+    def highest(self, values: np.ndarray) -> np.ndarray:
+        """The greatest of each utterance's rows."""
+        return np.maximum.reduceat(values, self.offsets[:-1])
 
     def spans_s(self) -> tuple[np.ndarray, np.ndarray]:
         """Each utterance's start and end; NaN where no word is timed."""

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from planted_tables import word_table
 
 import prosodykit
 from benchmarks.planted import direct
 from prosodykit import ProsodyError
-from prosodykit.estimation.breakdown import disfluent
+from prosodykit.estimation.evidence.covariates import disfluent
 from prosodykit.reading.words import bare
 
 UTTERANCE = pl.col("utterance").cast(int)
@@ -252,3 +253,11 @@ def test_disfluency_is_a_filled_pause_or_a_repeat():
 def test_what_cannot_be_estimated_gets_its_cause(words, change, options, cause):
     with pytest.raises(ProsodyError, match=cause):
         run(words.with_columns(**change), **options)
+
+
+def test_a_list_of_names_may_hold_one_with_a_comma():
+    table = word_table(120, 0).with_columns(
+        pl.col("f0_rel_st").alias("f0, st"), pl.col("position").alias("place, word")
+    )
+    result = prosodykit.estimate(table, feature=["f0, st"], given=["place, word"], target="rise", text_model="none")
+    assert (result.features, result.given) == (["f0, st"], ["place, word"])

@@ -11,9 +11,9 @@ from prosodykit.encoders.bins import MISSING_BIN
 from prosodykit.encoders.space import F0_LEVEL
 from prosodykit.features.frames import F0, SNR
 from prosodykit.pretraining import SIZES
-from prosodykit.pretraining.objective import draw_masks, draw_windows, is_speech, summaries
+from prosodykit.pretraining.objective import Objective, draw_masks, draw_windows, is_speech, summaries
 from prosodykit.pretraining.speech import Speech
-from prosodykit.pretraining.training import Objective, checkpoint_for, masked_loss, new_encoder, train
+from prosodykit.pretraining.training import masked_loss, new_encoder, train
 from prosodykit.progress import SILENT
 
 
@@ -27,7 +27,7 @@ def fit(tracks, size):
     speech = speech_of(tracks)
     training, held_out = (speech.only((np.arange(len(tracks)) % 4 == 0) == side) for side in (False, True))
     objective = Objective.fit(training, size, 0)
-    encoder = train(training, objective, 0, checkpoint_for(training, size, 0), SILENT)
+    encoder, _ = train(training, objective, 0, SILENT)
     return encoder, objective, masked_loss(encoder, objective, training, held_out, 0)
 
 

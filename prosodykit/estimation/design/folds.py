@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosodykit.errors import ProsodyError
+from prosodykit.reading.words import dense
 
 FOLDS = 5
 MIN_TRAINING_ITEMS = 20
@@ -38,7 +39,7 @@ class Design:
 
 def assign(groups: np.ndarray, strata: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Each item's part, of `count`. Whole groups, largest first, join the part that most lacks their strata."""
-    groups, strata = (np.unique(values, return_inverse=True)[1] for values in (groups, strata))
+    groups, strata = dense(groups), dense(strata)
     tallies = np.zeros((groups.max() + 1, strata.max() + 1))
     np.add.at(tallies, (groups, strata), 1)
     needs = tallies / tallies.sum(0)

@@ -11,7 +11,7 @@ from prosodykit.errors import ProsodyError
 from prosodykit.estimation.design.folds import DEV, FOLDS, SCRIPTED_WORDS, TEST, TRAIN
 from prosodykit.reading.labels import Labels
 from prosodykit.reading.normalisation import SPEAKERS_OWN
-from prosodykit.reading.words import Words, number, sentences, speaker_codes
+from prosodykit.reading.words import Words, crossed, dense, number, sentences, speaker_codes
 
 # Levels of `agreement`.
 LEANS_ON_GROUP, BELONGS_TO_GROUP = 0.2, 0.5
@@ -45,9 +45,7 @@ def choose_groups(words: Words, column: str | None) -> Grouping:
     count = len(np.unique(speakers))
     if count >= FOLDS:
         return Grouping("speaker", speakers)
-    reason = "too few speakers to keep apart, so the result holds for " + (
-        "these voices" if count > 1 else "this voice"
-    )
+    reason = f"too few speakers to keep apart, so the result holds for {'these voices' if count > 1 else 'this voice'}"
     if len(np.unique(recordings)) >= FOLDS:
         return Grouping("recording", recordings, reason)
     in_time = np.lexsort((words.spans_s()[0], recordings))
@@ -56,8 +54,7 @@ def choose_groups(words: Words, column: str | None) -> Grouping:
 
 def agreement(labels: np.ndarray, groups: np.ndarray) -> float:
     """How far a label belongs to its group: 0 if two items of a group agree only by chance, 1 if they always do."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    cells = np.unique(groups * (labels.max() + 1) + labels, return_inverse=True)[1]
+    groups, cells = dense(groups), crossed(groups, labels)
     others, alike = np.bincount(groups)[groups] - 1, np.bincount(cells)[cells] - 1
     chance = ((np.bincount(labels) / len(labels)) ** 2).sum()
     if not others.any() or chance == 1:

@@ -13,26 +13,14 @@ from scipy import sparse
 
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.design.groups import STRETCH, Grouping, speakers_for_label
-from prosodykit.estimation.design.ties import (
-    CHANCE,
-    TOLERABLE,
-    Tie,
-    can_keep_apart,
-    dense,
-    dimensions,
-    group_means,
-    label_residuals,
-    tie,
-)
-from prosodykit.estimation.evidence.covariates import crossed
+from prosodykit.estimation.design.ties import TOLERABLE, Tie, can_keep_apart, group_means, label_residuals, runs_of, tie
 from prosodykit.reading.labels import Labels, by_utterance, class_column
-from prosodykit.reading.words import Words, number
+from prosodykit.reading.words import Words, crossed, dense, number
 from prosodykit.results.statistics import effective_number
 
 # Runs are fitted to the label, and a column is finer for each speaker, so a plain one wins a near tie.
 _DISCOUNT = 0.9
 _RUNS = "run of consecutive files"
-_STRETCHES = 20
 _MANY_VALUES = 8
 _SITTING_NAME = re.compile(
     r"session|sitting|chapter|section|episode|batch|folder|meeting|lecture|video|studio"
@@ -77,7 +65,7 @@ def groups_for_label(
         _, first_items, unit_of = np.unique(units[labels.utterances], return_index=True, return_inverse=True)
         values, firsts = group_means(residuals, unit_of), labels.utterances[first_items]
         in_order = np.argsort(order[firsts])
-        runs, of_runs = _runs(values[in_order])
+        runs, of_runs = runs_of(values[in_order])
         run_of = np.zeros(len(words), dtype=np.int64)
         run_of[labels.utterances] = runs[np.argsort(in_order)][unit_of]
         tied = [(each, tie(values, each.codes[firsts])) for each in named]
@@ -138,23 +126,3 @@ def _looks_like_ids(codes: np.ndarray, classes: np.ndarray) -> bool:
     counts = sparse.coo_array((np.ones(len(codes)), (dense(codes), classes))).toarray()
     changes = np.count_nonzero(np.diff(counts.argmax(1)))
     return effective_number(counts.sum(1)) >= _MANY_VALUES and changes > counts.shape[1]
-
-
-def _runs(values: np.ndarray) -> tuple[np.ndarray, Tie]:
-    """For rows in file order: each one's run of like values, and how the values go with the runs."""
-    places, centred = np.arange(len(values)), values - values.mean(0)
-    sizes = 2 ** np.arange(1, max(int(np.log2(len(values))), 2))
-    p = min(tie(values, places // size).p for size in sizes) * len(sizes)
-    if p >= CHANCE:
-        return 0 * places, Tie(0.0, 1.0)
-    from sklearn.tree import DecisionTreeRegressor
-
-    # A pruned regression tree on the place finds the changes. The price of each is Schwarz's.
-    price = centred.var(0).mean() * (2 * np.log(len(values)) / dimensions(centred) + 1) / len(values)
-    tree = DecisionTreeRegressor(min_samples_leaf=max(len(values) // 1000, 2), ccp_alpha=price, random_state=0)
-    runs = tree.fit(places[:, None], centred).apply(places[:, None])
-    share, neighbours = tie(values, runs).share, (centred[1:] * centred[:-1]).sum() / (centred**2).sum()
-    if share < neighbours / 2:
-        # The runs are too short to find one by one, so long stretches cut few of them.
-        return places * _STRETCHES // len(values), Tie(float(neighbours), p)
-    return runs, Tie(share, p)

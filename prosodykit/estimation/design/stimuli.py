@@ -10,18 +10,11 @@ import numpy as np
 
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.design.groups import agreement, script_codes
-from prosodykit.estimation.design.ties import (
-    TOLERABLE,
-    can_keep_apart,
-    dense,
-    label_residuals,
-    tie,
-)
-from prosodykit.estimation.evidence.covariates import crossed
+from prosodykit.estimation.design.ties import TOLERABLE, can_keep_apart, label_residuals, tie
 from prosodykit.reading.labels import Labels
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.ragged import positions
-from prosodykit.reading.words import Words
+from prosodykit.reading.words import Words, crossed, dense
 from prosodykit.results.statistics import effective_number
 
 # Texts of so many words are stimuli if their repeats make up this share of the corpus, and are about equally common.

@@ -7,14 +7,15 @@ import numpy as np
 from scipy import sparse, stats
 
 from prosodykit.reading.labels import MAX_LONE_SHARE, Labels, groups_of_classes
-from prosodykit.reading.words import Words
+from prosodykit.reading.words import Words, dense
 
-CHANCE = 0.001
+_CHANCE = 0.001
 # Shares of the label's variance. Below the first, recognising the groups could gain only about a thousandth of a bit,
 # and below the second about a hundredth: too little to refuse an estimate for.
 _NEGLIGIBLE, TOLERABLE = 0.002, 0.02
 # Two classes that take turns twice are the least design. With more classes, each needs about three groups.
 _FEWEST_GROUPS, _GROUPS_A_CLASS = 4, 2.5
+_STRETCHES = 20
 
 
 class Tie(NamedTuple):
@@ -25,16 +26,12 @@ class Tie(NamedTuple):
 
     @property
     def matters(self) -> bool:
-        return self.p < CHANCE and self.share > _NEGLIGIBLE
+        return self.p < _CHANCE and self.share > _NEGLIGIBLE
 
 
 def group_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """[codes, columns], for codes from 0 with none skipped."""
     return sparse.csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes))))) @ values
-
-
-def dense(codes: np.ndarray) -> np.ndarray:
-    return np.unique(codes, return_inverse=True)[1]
 
 
 def label_residuals(words: Words, labels: Labels, strata: Sequence[np.ndarray]) -> np.ndarray:
@@ -49,7 +46,7 @@ def label_residuals(words: Words, labels: Labels, strata: Sequence[np.ndarray]) 
     return marks
 
 
-def dimensions(centred: np.ndarray) -> float:
+def _dimensions(centred: np.ndarray) -> float:
     """How many independent columns these are worth."""
     scatter = centred.T @ centred
     return float(np.trace(scatter) ** 2 / (scatter**2).sum())
@@ -63,12 +60,32 @@ def tie(values: np.ndarray, groups: np.ndarray) -> Tie:
     if not between or not within or squares.mean() < 1e-9:
         return Tie(0.0, 1.0)
     found = sizes @ (group_means(centred, groups) ** 2).sum(1) / squares.sum() * (rows - 1)
-    normal = 2 / dimensions(centred)
+    normal = 2 / _dimensions(centred)
     # The second term is for a rare class in small groups, whose tails are heavier than a normal's.
     heavier = max(squares.var() / squares.mean() ** 2 - normal, 0) * ((1 / sizes).sum() - len(sizes) ** 2 / rows)
     variance = normal * between * within / (rows + 1) + max(heavier, 0)
     p = stats.gamma.sf(found, between**2 / variance, scale=variance / between)
     return Tie(float((found - between) / within), float(p))
+
+
+def runs_of(values: np.ndarray) -> tuple[np.ndarray, Tie]:
+    """For rows in file order: each one's run of like values, and how the values go with the runs."""
+    places, centred = np.arange(len(values)), values - values.mean(0)
+    sizes = 2 ** np.arange(1, max(int(np.log2(len(values))), 2))
+    p = min(tie(values, places // size).p for size in sizes) * len(sizes)
+    if p >= _CHANCE:
+        return 0 * places, Tie(0.0, 1.0)
+    from sklearn.tree import DecisionTreeRegressor
+
+    # A pruned regression tree on the place finds the changes. The price of each is Schwarz's.
+    price = centred.var(0).mean() * (2 * np.log(len(values)) / _dimensions(centred) + 1) / len(values)
+    tree = DecisionTreeRegressor(min_samples_leaf=max(len(values) // 1000, 2), ccp_alpha=price, random_state=0)
+    runs = tree.fit(places[:, None], centred).apply(places[:, None])
+    share, neighbours = tie(values, runs).share, (centred[1:] * centred[:-1]).sum() / (centred**2).sum()
+    if share < neighbours / 2:
+        # The runs are too short to find one by one, so long stretches cut few of them.
+        return places * _STRETCHES // len(values), Tie(float(neighbours), p)
+    return runs, Tie(share, p)
 
 
 def can_keep_apart(labels: Labels, groups: np.ndarray) -> bool:

@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prosodykit.encoders.frozen.text import WordStates
-from prosodykit.estimation.evidence.covariates import Given, crossed
+from prosodykit.estimation.evidence.covariates import Given
 from prosodykit.estimation.evidence.text import Text
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.prosody import Prosody
 from prosodykit.reading.ragged import is_last, owners, positions
+from prosodykit.reading.words import crossed
 
 # Context -> the arm that reads the control, and the arm that reads the real prosody.
 PAIRS = {"": ("Y|N", "Y|P"), "T": ("Y|T", "Y|P,T"), "A": ("Y|A", "Y|A,P"), "A,T": ("Y|A,T", "Y|A,P,T")}

@@ -1,9 +1,9 @@
 """G: the covariates that every arm knows, the one for H(Y) too. Each is a column of numbers or of classes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -12,18 +12,19 @@ from prosodykit.errors import ProsodyError
 from prosodykit.reading.labels import by_utterance, class_column, known_classes
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ledger import Ledger
-from prosodykit.reading.normalisation import standardise
-from prosodykit.reading.words import Words, number
+from prosodykit.reading.normalisation import bounded, standardise
+from prosodykit.reading.words import Words, crossed, in_english, number, sentences
 
 CLASSES, NUMBERS = "classes", "numbers"
 MAX_GIVEN_CLASSES = 200
+DISFLUENT = "disfluent"
+MAX_PARTS = 50
 
+_FILLED_PAUSES = frozenset({"uh", "uhh", "umm", "uhm", "erm", "ehm", "ehn", "äh", "ähm", "euh"})
+_ENGLISH_FILLED_PAUSES = _FILLED_PAUSES | {"um", "er", "eh"}  # These are words in other languages.
+_FLUENT_TWICE = frozenset({"had", "that", "very"})
 # Numbers with so few distinct values may be codes, and each gets a column of its own. Others get one a decile.
 _FEW_VALUES = 30
-_LIMIT_SD = 5.0
-
-# rows -> float32 [rows, columns]
-Encoding = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,8 @@ class Covariate:
         levels = self.levels(training, learned)
         if not self.is_number:
             return levels
-        values = np.append(self.values, np.nan)[:, None]
-        scaled = standardise(values, None, self.codes[training], learned)
-        return np.hstack([levels, np.nan_to_num(scaled).clip(-_LIMIT_SD, _LIMIT_SD)], dtype=np.float32)
+        scaled = standardise(np.append(self.values, np.nan)[:, None], None, self.codes[training], learned)
+        return np.hstack([levels, bounded(scaled)], dtype=np.float32)
 
 
 def _knots(values: np.ndarray) -> np.ndarray:
@@ -78,8 +78,8 @@ class Given:
     covariates: tuple[Covariate, ...]
     by_word: bool
 
-    def encoding(self, training: np.ndarray, learned: Learned) -> Encoding:
-        """What the models read. Two or more columns of classes also come combined."""
+    def encoding(self, training: np.ndarray, learned: Learned) -> Callable[[np.ndarray], np.ndarray]:
+        """What the models read: rows -> float32 [rows, columns]. Two or more columns of classes also come combined."""
         classes = [each for each in self.covariates if not each.is_number]
         everything = [*self.covariates, reduce(_combined, classes)] if len(classes) > 1 else self.covariates
         tables = [(each.codes, each.columns(training, learned / "given" / each.name)) for each in everything]
@@ -93,11 +93,6 @@ class Given:
     def cells(self, training: np.ndarray) -> list[np.ndarray]:
         """Ever looser ways for two words to be alike: in all their covariates, then in all but the last, and so on."""
         return list(accumulate(self.nearest(training), crossed))[::-1]
-
-
-def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A code from 0 for each pair of codes that occurs. Either may be -1."""
-    return np.unique((first + 1) * (second.max() + 2) + second + 1, return_inverse=True)[1]
 
 
 def _combined(first: Covariate, second: Covariate) -> Covariate:
@@ -137,7 +132,7 @@ def _covariate(words: Words, name: str, kind: str) -> tuple[Covariate, bool]:
 def with_covariates(words: Words, kinds: Mapping[str, str], ledger: Ledger) -> Words:
     """The utterances that have a value of each."""
     for name, kind in kinds.items():
-        blank = np.maximum.reduceat(_covariate(words, name, kind)[0].codes, words.offsets[:-1]) < 0
+        blank = words.highest(_covariate(words, name, kind)[0].codes) < 0
         words = ledger.leave_out(words, blank, f"with no value for '{name}'")
     return words
 
@@ -148,8 +143,7 @@ def of_known_classes(words: Words, kinds: Mapping[str, str], learned: Learned, l
         known = next(names for key, names in learned.arrays.items() if key.endswith(f"given/{name}/classes"))
         codes, names = class_column(words.column(name))
         is_new = (known_classes(codes, names, known.tolist())[0] < 0) & (codes >= 0)
-        is_new = np.logical_or.reduceat(is_new, words.offsets[:-1])
-        words = ledger.leave_out(words, is_new, f"with a value of '{name}' that the model has not met")
+        words = ledger.leave_out(words, words.highest(is_new), f"with a value of '{name}' that the model has not met")
     return words
 
 
@@ -158,3 +152,30 @@ def read_given(words: Words, kinds: Mapping[str, str], learned: Learned) -> Give
         return None
     covariates, varying = zip(*(_covariate(words, name, kind) for name, kind in kinds.items()), strict=True)
     return Given(covariates, bool(learned("given by word", lambda: any(varying))))
+
+
+def disfluent(utterances: list[list[str]]) -> list[bool]:
+    """Whether each has a filled pause, or a word or a pair of words said twice in a row."""
+    fillers = _ENGLISH_FILLED_PAUSES if in_english(utterances) else _FILLED_PAUSES
+    return [
+        not fillers.isdisjoint(words)
+        or any(a == b and a not in _FLUENT_TWICE for a, b in pairwise(words))
+        or any(words[i : i + 2] == words[i + 2 : i + 4] for i in range(len(words) - 3))
+        for words in utterances
+    ]
+
+
+def read_parts(words: Words, column: str, items_are_words: bool) -> Covariate:
+    """The column of a breakdown, which its arms know as one more covariate."""
+    if column not in words.table.column_names:
+        codes = np.repeat(disfluent(sentences(words)), words.lengths).astype(int)
+        return Covariate(f"part of {column}", codes, np.array(["fluent", DISFLUENT], dtype=object))
+    parts, varies = _covariate(words, column, CLASSES)
+    if varies and not items_are_words:
+        raise ProsodyError(
+            f"'{column}' varies within utterances, and the target belongs to the whole utterance, so --by cannot "
+            "say which part it is in. Choose a column with one value for each utterance."
+        )
+    if (count := len(parts.values)) > MAX_PARTS:
+        raise ProsodyError(f"'{column}' has {count:,} values, and --by takes up to {MAX_PARTS}. Merge some.")
+    return replace(parts, name=f"part of {column}")

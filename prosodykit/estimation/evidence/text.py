@@ -1,6 +1,6 @@
 """T: the words as the text arm sees them, with no punctuation and no capitals."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from prosodykit.encoders.frozen.text import WordStates, text_states
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned, look_up
-from prosodykit.reading.words import Words, sentences
+from prosodykit.reading.words import Words, dense, sentences
 
 _SUFFIX_LETTERS = 3
 _MAX_COUNT = 16
@@ -20,7 +20,7 @@ class Text:
     """The words end to end, with `offsets` of their own: a table's rows may be acoustic segments instead."""
 
     offsets: np.ndarray
-    vocabulary: list[str]
+    vocabulary: np.ndarray
     types: np.ndarray  # [words] ranks in the sorted vocabulary
     suffixes: np.ndarray
     letter_counts: np.ndarray
@@ -36,7 +36,7 @@ class Text:
 
     def tokens(self, training: np.ndarray, learned: Learned) -> tuple[np.ndarray, int]:
         """[words, 3] ids of each word, its ending and its size, 0 unless `training` has it twice; and their count."""
-        kinds = {
+        kinds: dict[str, Collection[str]] = {
             "word": self.vocabulary,
             "ending": sorted({word[-_SUFFIX_LETTERS:] for word in self.vocabulary}),
             "size": list(map(str, range(_MAX_COUNT**2))),
@@ -47,17 +47,6 @@ class Text:
         known = learned("tokens", lambda: names[np.bincount(parts[training].ravel(), minlength=len(names)) > 1])
         return look_up(names, known)[parts] + 1, len(known) + 1
 
-    def ranks(self, training: np.ndarray, learned: Learned, most: int) -> tuple[np.ndarray, int]:
-        """Each word's rank among the `most` frequent that `training` has three times, or -1; and how many those are."""
-        names = np.array(self.vocabulary, dtype=object)
-
-        def frequent() -> np.ndarray:
-            counts = np.bincount(self.types[training], minlength=len(names))
-            return names[np.argsort(-counts, kind="stable")[: min(most, (counts > 2).sum())]]
-
-        known = learned("common words", frequent)
-        return look_up(names, known)[self.types], len(known)
-
 
 def read_text(words: Words, model: str, depths: Sequence[float], progress: Progress) -> Text:
     """`model` is a checkpoint, or `scratch` for word identities alone. Every utterance must have words."""
@@ -67,17 +56,16 @@ def read_text(words: Words, model: str, depths: Sequence[float], progress: Progr
     types = np.fromiter((rank[word] for utterance in utterances for word in utterance), dtype=np.int64)
     matches_rows = None not in words.spoken
     syllables = np.nan_to_num(words.numbers("syllables")) if matches_rows else np.zeros(len(types))
+    states = [] if model == "scratch" else text_states(utterances, model, depths, progress=progress).split(len(depths))
     return Text(
         offsets=np.cumsum([0, *map(len, utterances)]),
-        vocabulary=vocabulary,
+        vocabulary=np.array(vocabulary, dtype=object),
         types=types,
-        suffixes=np.unique([word[-_SUFFIX_LETTERS:] for word in vocabulary], return_inverse=True)[1][types],
+        suffixes=dense(np.array([word[-_SUFFIX_LETTERS:] for word in vocabulary]))[types],
         letter_counts=np.array([min(len(word), _MAX_COUNT - 1) for word in vocabulary])[types],
         syllables=syllables.clip(0, _MAX_COUNT - 1).astype(np.int64),
         spellings=np.array([_spelling(word) for word in vocabulary]),
-        states=[]
-        if model == "scratch"
-        else text_states(utterances, model, depths, progress=progress).split(len(depths)),
+        states=states,
         matches_rows=matches_rows,
     )
 

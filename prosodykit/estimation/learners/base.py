@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Executor, Future
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -66,6 +65,7 @@ class Learner(ABC, Generic[_Answers]):
     effort: float
 
     english_text_model: ClassVar[str] = DEFAULT_TEXT_MODEL
+    reads_frozen_text: ClassVar[bool] = True  # Otherwise the evidence holds the words, and no model's states.
     most_words: ClassVar[int | None] = None  # in an utterance
     is_quick: ClassVar[bool] = False  # enough for extra fits, such as those on half the training items
     bare_networks: ClassVar[bool] = False  # as in `Losses`
@@ -85,11 +85,6 @@ class Learner(ABC, Generic[_Answers]):
             return options
         is_english = in_english(sentences(words))
         return replace(options, text_model=cls.english_text_model if is_english else MULTILINGUAL_TEXT_MODEL)
-
-    @classmethod
-    def frozen_text_model(cls, options: EstimateOptions) -> str | Path | None:
-        """The model whose states the evidence holds."""
-        return options.text_model
 
     def prepared(self, folds: list[Fold], run: Run) -> Self:
         """After any work that all of an estimate's cross-fits share."""

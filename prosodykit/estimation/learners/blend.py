@@ -79,13 +79,12 @@ class Blend(PairedLearner[Labels]):
         offered = {family: opinions for part in fitted.values() for family, opinions in part.opinions.items()}
         learned = {name: array for part in fitted.values() for name, array in part.learned.contents().items()}
         trial, classes, count = self.trial(fold), self.answers.classes, len(self.answers.names)
-        priors = [np.tile(log_prior(trial.classes[fit], count)[:, None], len(dev)) for fit, dev in trial.inner]
-        panel = Panel(
-            classes[trial.dev], self.design.groups[trial.dev], self.design.scripts[trial.dev], np.hstack(priors)
-        )
+        priors = [np.tile(log_prior(trial.classes[fit], count)[:, None], len(held)) for fit, held in trial.inner]
+        dev = trial.dev
+        panel = Panel(classes[dev], self.design.groups[dev], self.design.scripts[dev], np.hstack(priors))
         by_voice = self._with_speakers(panel, trial)
         prior, truth = log_prior(classes[fold.train], count), classes[fold.test]
-        silent = Opinion(np.zeros((count, len(trial.dev))), np.zeros((count, len(truth))), {})
+        silent = Opinion(np.zeros((count, len(dev))), np.zeros((count, len(truth))), {})
         start = improve(silent, offered[GIVEN], panel, always=True) if GIVEN in offered else silent
 
         def take_in(opinion: Opinion, stage: list[Family]) -> Opinion:
@@ -204,9 +203,8 @@ class _Network:
     def shifts(self, model: nn.Module, items: np.ndarray, is_control: bool) -> np.ndarray:
         decided = self.decider.predict(model, np.unique(self._labels.utterances[items]), is_control)
         order = np.argsort(decided.items)
-        return (
-            (decided.logits - self._prior.cpu()).numpy()[order[np.searchsorted(decided.items, items, sorter=order)]].T
-        )
+        rows = order[np.searchsorted(decided.items, items, sorter=order)]
+        return (decided.logits - self._prior.cpu()).numpy()[rows].T
 
 
 def _scope(learned: Learned, context: str) -> Learned:

@@ -40,11 +40,10 @@ class Trial:
 
     @classmethod
     def of(cls, fold: Fold, classes: np.ndarray, count: int) -> "Trial":
-        pool = np.sort(np.random.default_rng(0).permutation(fold.train)[:_MAX_ITEMS])
+        pool = np.random.default_rng(0).permutation(fold.train)[:_MAX_ITEMS]
         # A small development set may fall outside the sample, so some of each is always in.
-        pool = np.unique(
-            np.concatenate([pool, *(part[:: -(-len(part) // 200)] for pair in fold.inner for part in pair)])
-        )
+        some = [part[:: -(-len(part) // 200)] for pair in fold.inner for part in pair]
+        pool = np.unique(np.concatenate([pool, *some]))
         inner = [(np.flatnonzero(np.isin(pool, fit)), np.flatnonzero(np.isin(pool, dev))) for fit, dev in fold.inner]
         return cls(pool, inner, fold.test, classes[pool], count)
 

@@ -3,8 +3,9 @@
 import copy
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -88,6 +89,10 @@ class Decisions(NamedTuple):
     def losses(self, sharpness: float = 1.0) -> Tensor:
         return nn.functional.cross_entropy(self.logits * sharpness, self.answers, reduction="none")
 
+    def mean_loss(self, sharpness: float = 1.0) -> float:
+        """Infinite for a fit that diverged."""
+        return float(np.nan_to_num(self.losses(sharpness).double().mean().item(), nan=math.inf, posinf=math.inf))
+
 
 @dataclass(frozen=True)
 class Decider:
@@ -129,7 +134,7 @@ def train(
     weights: list[Tensor] = list(model.parameters())
     averaged: list[Tensor] = list(average.parameters())
     optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
-    stream = _endless(fit, decider.lengths, batch_words, rng)
+    stream = chain.from_iterable(_batches(fit, decider.lengths, batch_words, rng) for _ in repeat(None))
     best, best_loss, best_step = average.state_dict(), math.inf, 0
     for step in range(1, total + 1):
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(step / (0.04 * total), 1.05 - step / total)
@@ -145,9 +150,7 @@ def train(
                 torch._foreach_lerp_(averaged, weights, min(1.0, 20 / step))
         if step % per_check == 0:
             with fast_math(best_device()):
-                loss = sum(
-                    decider.predict(average, dev, is_control).losses().mean().item() for is_control in (False, True)
-                )
+                loss = sum(decider.predict(average, dev, control).losses().mean().item() for control in (False, True))
             if loss < best_loss:
                 best, best_loss, best_step = copy.deepcopy(average.state_dict()), loss, step
             elif step - best_step >= _PATIENCE * per_check:
@@ -158,10 +161,7 @@ def train(
 
 def calibrate(dev: Decisions) -> float:
     """The factor on the logits that does best on development data."""
-    found = optimize.minimize_scalar(
-        lambda s: dev.losses(s).double().mean().item(), bounds=(0.5, 1.5), options={"xatol": 2e-3}
-    )
-    return float(found.x)
+    return float(optimize.minimize_scalar(dev.mean_loss, bounds=(0.5, 1.5), options={"xatol": 2e-3}).x)
 
 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
@@ -185,8 +185,3 @@ def _batches(
     count = max(1, round(filled[-1] / words))
     parts = np.split(ordered, np.searchsorted(filled, np.arange(1, count) * filled[-1] / count))
     return [parts[i] for i in (rng.permutation(count) if rng else range(count)) if len(parts[i])]
-
-
-def _endless(fit: np.ndarray, lengths: np.ndarray, words: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    while True:
-        yield from _batches(fit, lengths, words, rng)

@@ -11,12 +11,11 @@ from prosodykit.estimation.evidence.arms import Evidence
 from prosodykit.estimation.evidence.text import Text
 from prosodykit.reading.functionals import functionals
 from prosodykit.reading.labels import Labels
-from prosodykit.reading.learned import Learned
-from prosodykit.reading.normalisation import standardise
+from prosodykit.reading.learned import Learned, look_up
+from prosodykit.reading.normalisation import bounded, standardise
 from prosodykit.reading.prosody import Prosody
 from prosodykit.reading.ragged import owners, packed_rows, positions
 
-_LIMIT_SD = 5.0
 _COMMON_WORDS = 400
 _COUNTED_PLACES = 12
 _DETAILED_CHANNELS = 16
@@ -43,11 +42,6 @@ class Summaries:
     @property
     def training_rows(self) -> np.ndarray:
         return self.evidence.rows_of(self.labels.utterances[self.training])
-
-    @property
-    def row_classes(self) -> np.ndarray | None:
-        """For standardising, which reads those of the training rows alone."""
-        return self.labels.row_classes(self.evidence.offsets) if self.evidence.voices_only else None
 
     def given(self) -> list[Block]:
         """G, if there are covariates. Where they vary within an utterance: their mean, first and last values."""
@@ -88,7 +82,7 @@ class Summaries:
             # The words are already scaled by speaker. Scaling each statistic too would hide who uses a cue most.
             summary = functionals(values, evidence.offsets)[self.labels.utterances]
             return self._standardised(summary, self._of(is_control) / "summary", own_spread=False).__getitem__
-        owner, scaled = owners(evidence.offsets), _bounded(values)
+        owner, scaled = owners(evidence.offsets), bounded(values)
         level = np.add.reduceat(scaled, evidence.offsets[:-1]) / np.diff(evidence.offsets)[:, None]
 
         def block(items: np.ndarray) -> np.ndarray:
@@ -102,7 +96,7 @@ class Summaries:
         offsets = self.evidence.offsets
         if self.labels.rows is not None or len(prosody.features) > _DETAILED_CHANNELS:
             return []
-        scaled = _bounded(self._by_speaker(prosody, is_control))
+        scaled = bounded(self._by_speaker(prosody, is_control))
 
         def by(keys: np.ndarray, count: int) -> Block:
             def block(items: np.ndarray) -> np.ndarray:
@@ -114,29 +108,20 @@ class Summaries:
             return block
 
         places = by(positions(offsets), _COUNTED_PLACES)
-        return (
-            [places, by(self._ranks(text, _DETAILED_WORDS)[0], _DETAILED_WORDS)]
-            if text and text.matches_rows
-            else [places]
-        )
+        return [places, by(self._ranks(text)[0], _DETAILED_WORDS)] if text and text.matches_rows else [places]
 
     def spelling(self, text: Text) -> Block:
         """What a word's sound could reveal of it, which the text arm must not need prosody to learn."""
         sizes = np.column_stack([text.letter_counts / 3, text.syllables]).astype(np.float32)
-
-        def block(items: np.ndarray) -> np.ndarray:
-            if self.labels.rows is not None:
-                rows = self.labels.rows[items]
-                return np.hstack([sizes[rows], text.spellings[text.types[rows]]], dtype=np.float32)
-            return whole[self.labels.utterances[items]]
-
+        if (rows := self.labels.rows) is not None:
+            return lambda items: np.hstack([sizes[rows[items]], text.spellings[text.types[rows[items]]]])
         totals = np.add.reduceat(sizes, text.offsets[:-1])
         whole = np.hstack([np.log1p(totals), totals / np.diff(text.offsets)[:, None]], dtype=np.float32)
-        return block
+        return whole[self.labels.utterances].__getitem__
 
     def words(self, text: Text) -> Block:
         """Which common words the utterance has, begins and ends with; or which a word and its neighbours are."""
-        rank, common = self._ranks(text, _COMMON_WORDS)
+        rank, common = self._ranks(text)
         common = max(common, 1)
         rank, fewer = np.minimum(rank, common), min(common, _COMMON_WORDS // 4)
 
@@ -155,13 +140,9 @@ class Summaries:
 
     def states(self, states: WordStates, offsets: np.ndarray) -> Block:
         """The mean of an utterance's frozen word states, or a word's own."""
-
-        def block(items: np.ndarray) -> np.ndarray:
-            if self.labels.rows is not None:
-                return states[self.labels.rows[items]].astype(np.float32)
-            return _utterance_means(states.__getitem__, offsets, self.labels.utterances[items])
-
-        return block
+        if (rows := self.labels.rows) is not None:
+            return lambda items: states[rows[items]].astype(np.float32)
+        return lambda items: _utterance_means(states.__getitem__, offsets, self.labels.utterances[items])
 
     def whole(self, states: WordStates) -> Block:
         """The frozen model's own state for the item's whole utterance."""
@@ -181,24 +162,28 @@ class Summaries:
             for index, layer in enumerate(layers)
         ]
 
-    def _ranks(self, text: Text, unranked: int) -> tuple[np.ndarray, int]:
-        """Each word's rank by frequency in training, or `unranked`; and how many have a rank."""
+    def _ranks(self, text: Text) -> tuple[np.ndarray, int]:
+        """Each word's rank among the commonest that training has three times, or one past all; and their number."""
         trained = np.isin(owners(text.offsets), self.labels.utterances[self.training])
-        ranks, count = text.ranks(trained, self.learned, _COMMON_WORDS)
-        return np.where(ranks < 0, unranked, ranks), count
+        counts = np.bincount(text.types[trained], minlength=len(text.vocabulary))
+        commonest = np.argsort(-counts, kind="stable")[: min(_COMMON_WORDS, (counts > 2).sum())]
+        known = self.learned("common words", lambda: text.vocabulary[commonest])
+        ranks = look_up(text.vocabulary, known)[text.types]
+        return np.where(ranks < 0, _COMMON_WORDS, ranks), len(known)
 
     def _of(self, is_control: bool) -> Learned:
         return self.learned / ("control" if is_control else "prosody")
 
     def _by_speaker(self, prosody: Prosody, is_control: bool) -> np.ndarray:
         speakers, learned = self.evidence.row_speakers, self._of(is_control)
-        return standardise(prosody.compressed(), speakers, self.training_rows, learned, classes=self.row_classes)
+        classes = self.labels.row_classes(self.evidence.offsets) if self.evidence.voices_only else None
+        return standardise(prosody.compressed(), speakers, self.training_rows, learned, classes=classes)
 
     def _standardised(self, per_item: np.ndarray, learned: Learned, *, own_spread: bool = True) -> np.ndarray:
         speakers = None if self.evidence.speakers is None else self.evidence.speakers[self.labels.utterances]
         training = np.isin(np.arange(len(per_item)), self.training)
         classes = self.labels.classes if self.evidence.voices_only else None
-        return _bounded(standardise(per_item, speakers, training, learned, own_spread=own_spread, classes=classes))
+        return bounded(standardise(per_item, speakers, training, learned, own_spread=own_spread, classes=classes))
 
     def _window(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """The rows before, at and after `rows`, each with whether it is in the same utterance."""
@@ -224,7 +209,3 @@ def products(first: Block, second: Block) -> list[Block]:
         return (first(items)[:, :, None] * second(items)[:, None, :]).reshape(len(items), -1)
 
     return [block] if block(np.arange(1)).size <= _MOST_PRODUCTS else []
-
-
-def _bounded(standardised: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(standardised).clip(-_LIMIT_SD, _LIMIT_SD)

@@ -1,6 +1,5 @@
 """The default learner for trees: one word-synchronous decoder for each pair of arms."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,12 +21,14 @@ from prosodykit.reading.trees import SYMBOL, TreeSteps, is_phrase
 from prosodykit.reading.words import Words
 
 
-class WrittenTrees(NamedTuple):
-    """A saved model's symbols, its own tree for each utterance, and its loss on each tree that the table has."""
+class Decoded(NamedTuple):
+    """A saved model's own tree for each utterance, and the arguments of its loss on the table's trees, if any."""
 
     names: list[str]
     symbols: dict[int, list[int]]
-    losses: np.ndarray
+    decided: Decisions | None
+    spelling: np.ndarray
+    sharpness: float = 1.0
 
 
 class PairedDecoders(PairedLearner[TreeSteps]):
@@ -46,20 +47,13 @@ class PairedDecoders(PairedLearner[TreeSteps]):
         scores = {}
         for arm, is_control in zip(PAIRS[context], (True, False), strict=True):
             sharpness = network.calibrate(decider.predict(model, dev, is_control))
-            found = self.loss(decider.predict(model, fold.test, is_control), sharpness, fold.test, spelling[fold.test])
+            found = self.loss(decider.predict(model, fold.test, is_control), sharpness, spelling[fold.test])
             scores[arm] = replace(found, model=None if is_control else learned)
         learned["sharpness"] = sharpness
         return scores
 
     @staticmethod
-    def write(
-        saved: SavedModel,
-        words: Words,
-        evidence: Evidence,
-        trees: TreeSteps,
-        loss: Callable[..., Scores],
-        progress: Progress,
-    ) -> WrittenTrees:
+    def write(saved: SavedModel, words: Words, evidence: Evidence, trees: TreeSteps, progress: Progress) -> Decoded:
         learned, everything, scored = saved.learned, np.arange(len(words)), np.flatnonzero(trees.present)
         trees, spelling = trees.renumber(learned["symbols"].tolist())
         batcher = Batcher(evidence, evidence.contexts[-1], everything, 0, learned)
@@ -70,10 +64,8 @@ class PairedDecoders(PairedLearner[TreeSteps]):
             found = model.greedy(batcher(batch, False, Dropout()), list(map(is_phrase, trees.names)))
             written.update(zip(batch.tolist(), found, strict=True))
             progress.advance(len(batch))
-        sharpness, losses = float(learned["sharpness"]), np.empty(0)
-        if len(scored):
-            losses = loss(decider.predict(model, scored, False), sharpness, scored, spelling[scored]).losses
-        return WrittenTrees(trees.names, written, losses)
+        decided = decider.predict(model, scored, False) if len(scored) else None
+        return Decoded(trees.names, written, decided, spelling, float(learned["sharpness"]))
 
 
 def _decider(batcher: Batcher, evidence: Evidence, trees: TreeSteps) -> Decider:

@@ -1,6 +1,5 @@
 """Yadavalli et al.'s models: a text encoder, a speech encoder and the pair, each fine-tuned under a linear head."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +13,7 @@ from prosodykit.encoders.examples import Examples
 from prosodykit.encoders.frozen.text import TEXT_REMEDY
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.speech import SPEECH_REMEDY
-from prosodykit.errors import UsageError, import_extra
+from prosodykit.errors import UsageError
 from prosodykit.estimation.design.folds import Fold
 from prosodykit.estimation.evidence.channels import Channels
 from prosodykit.estimation.learners.base import CrossFit, Run
@@ -116,16 +115,10 @@ def _shift(decided: Decisions, prior: np.ndarray) -> np.ndarray:
     return (decided.logits.numpy() - prior).T
 
 
-def _build(processor: ProsodyProcessor, prior: np.ndarray, chosen: settings.Hyperparameters) -> ProsodyClassifier:
+def _build(processor: ProsodyProcessor, prior: np.ndarray) -> ProsodyClassifier:
     model = ProsodyClassifier.from_processor(processor, head_size=0)
     # The fit starts from the classes' frequencies, and has no random head to unlearn.
     model.output.load_state_dict({"weight": torch.zeros_like(model.output.weight), "bias": torch.from_numpy(prior)})
     if convolutions := getattr(getattr(model.encoders, "audio", None), "feature_extractor", None):
         convolutions._freeze_parameters()  # wav2vec 2.0's authors fine-tune only the transformer.
-    if chosen.lora_rank:
-        peft = import_extra("peft", "recipes")
-        lora = peft.LoraConfig(r=chosen.lora_rank, lora_alpha=chosen.lora_alpha, target_modules="all-linear")
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "fan_in_fan_out")
-            peft.inject_adapter_in_model(lora, model.encoders["text"])
     return model

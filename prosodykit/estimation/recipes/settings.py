@@ -1,6 +1,6 @@
 """The papers' training settings, and the ranges that a sweep searches."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from prosodykit.errors import import_extra
@@ -30,25 +30,21 @@ class Hyperparameters:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Default settings, and those of them that the user has `fixed`, which a sweep then leaves alone."""
+    """The `settings` of a fit with no sweep. A sweep leaves alone those that the user has `fixed`."""
 
-    defaults: Hyperparameters
+    settings: Hyperparameters
     learning_rates: tuple[float, float]
-    fixed: dict[str, Any] = field(default_factory=dict)
-    trials: int = 0
-
-    @property
-    def settings(self) -> Hyperparameters:
-        return replace(self.defaults, **self.fixed)
+    fixed: tuple[str, ...] = ()
 
     def adjusted(self, options: EstimateOptions) -> "Recipe":
-        fixed: dict[str, float | None] = {"steps": options.steps, "learning_rate": options.learning_rate}
-        fixed["epochs"] = self.defaults.epochs * options.effort if options.effort != 1 else None
-        return replace(self, fixed={name: value for name, value in fixed.items() if value}, trials=options.sweep)
+        epochs = self.settings.epochs * options.effort if options.effort != 1 else None
+        asked: dict[str, Any] = {"steps": options.steps, "learning_rate": options.learning_rate, "epochs": epochs}
+        fixed = {name: value for name, value in asked.items() if value}
+        return Recipe(replace(self.settings, **fixed), self.learning_rates, tuple(fixed))
 
     def suggest(self, trial: Any) -> Hyperparameters:
         """The settings of an Optuna trial."""
-        choices = _CHOICES | (_LORA_CHOICES if self.defaults.lora_rank else {})
+        choices = _CHOICES | (_LORA_CHOICES if self.settings.lora_rank else {})
         taken = {*self.fixed, "epochs"} if "steps" in self.fixed else set(self.fixed)
         drawn = {name: trial.suggest_categorical(name, values) for name, values in choices.items() if name not in taken}
         if "learning_rate" not in taken:

@@ -1,7 +1,7 @@
 """Running a recipe's fits, here or on a cluster, with a sweep if asked. Finished fits are cached."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -60,8 +60,8 @@ def _sweep(jobs: Sequence[TuningJob], trials: int, run: Run) -> list[Tuned]:
         asked = [(i, study.ask()) for i, study in enumerate(studies) for _ in range(min(_ROUND, trials - done))]
         fits = [(jobs[i], jobs[i].recipe.suggest(trial), False) for i, trial in asked]
         for (i, trial), tuned in zip(asked, _fit_all(fits, run), strict=True):
-            studies[i].tell(trial, tuned.loss)
-            best[i] = min(best.get(i, tuned), tuned, key=lambda each: each.loss if each.step else np.inf)
+            studies[i].tell(trial, tuned.dev.mean_loss())
+            best[i] = min(best.get(i, tuned), tuned, key=lambda each: each.dev.mean_loss() if each.step else np.inf)
     return [best[i] for i in range(len(jobs))]
 
 
@@ -103,9 +103,7 @@ def _stored(path: Path, settings: Hyperparameters, keep: bool) -> Tuned | None:
 
 
 def _record(job: TuningJob, tuned: Tuned) -> dict[str, Any]:
-    used = replace(tuned.settings, epochs=0) if tuned.settings.steps else tuned.settings
-    unused = {"lora_alpha"} if not used.lora_rank else set()
-    settings = {
-        name: value for name, value in asdict(used).items() if name not in unused and (value or name == "weight_decay")
-    }
-    return {"fit": job.name, **settings, "best_step": tuned.step, "dev_loss_nats": tuned.loss}
+    is_unused = {"epochs": tuned.settings.steps, "lora_alpha": not tuned.settings.lora_rank}
+    used = {name: value for name, value in asdict(tuned.settings).items() if not is_unused.get(name)}
+    settings = {name: value for name, value in used.items() if value or name == "weight_decay"}
+    return {"fit": job.name, **settings, "best_step": tuned.step, "dev_loss_nats": tuned.dev.mean_loss()}

@@ -1,6 +1,5 @@
 """Min et al.'s arms: one `ProsodyT5` for each thing that the tree is predicted from."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,14 +17,13 @@ from prosodykit.estimation.evidence.arms import Evidence, Scores
 from prosodykit.estimation.evidence.channels import Channels
 from prosodykit.estimation.learners.base import CrossFit, Learner, Run
 from prosodykit.estimation.learners.network import calibrate
-from prosodykit.estimation.learners.tree_decoder import WrittenTrees
+from prosodykit.estimation.learners.tree_decoder import Decoded
 from prosodykit.estimation.options import DEFAULT, T5, EstimateOptions
 from prosodykit.estimation.recipes import settings
 from prosodykit.estimation.recipes.sweeps import checkpoint_origin, run_jobs
 from prosodykit.estimation.recipes.training import Tuned, TuningJob, decide, scoring_batches
 from prosodykit.estimation.saved_model import SavedModel
 from prosodykit.hub import DEFAULT_T5
-from prosodykit.options import refuse
 from prosodykit.progress import Progress
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.trees import PARENTHESES, TreeSteps, symbol_names, symbol_sequences
@@ -38,16 +36,15 @@ _ARMS = {"Y": (False, False), "Y|N": (True, False), "Y|P": (True, False), "Y|T":
 
 class T5Arms(Learner[TreeSteps]):
     most_words = settings.MAX_RECIPE_WORDS
+    reads_frozen_text = False
     bare_networks = True
 
     @classmethod
     def check(cls, options: EstimateOptions) -> None:
-        refuse(
-            {
-                "--given needs the default decoder, not T5.": options.given,
-                "T5 reads prosody and text, and has no arm for --audio.": options.audio_model,
-            }
-        )
+        if options.given:
+            raise UsageError("--given needs the default decoder, not T5.")
+        if options.audio_model:
+            raise UsageError("T5 reads prosody and text, and has no arm for --audio.")
         settings.check(options)
 
     @classmethod
@@ -59,10 +56,6 @@ class T5Arms(Learner[TreeSteps]):
         if named not in (None, model):
             raise UsageError(f"{model} reads the text with its own encoder, so --text-model cannot be '{named}'.")
         return replace(options, model=model, text_model=options.text_model and model)
-
-    @classmethod
-    def frozen_text_model(cls, options: EstimateOptions) -> str | None:
-        return "scratch" if options.text_model else None
 
     def method(self, options: EstimateOptions, channels: Channels, model: Learned) -> str:
         return f"Each entropy is the loss of a separate ProsodyT5 (Min et al.'s architecture), from {options.model}."
@@ -107,31 +100,18 @@ class T5Arms(Learner[TreeSteps]):
                     examples = examples.having(bins=[np.zeros_like(bins) for bins in examples.columns["bins"]])
                 if evidence.given and arm != "Y":
                     processor, examples = _knowing(processor, examples, evidence.given.cells(evidence.rows_of(fit))[0])
-                jobs[index, arm] = TuningJob(
-                    f"{arm}, fold {index}",
-                    partial(_build, processor, checkpoint),
-                    repr((origin, names)),
-                    [examples.take(items) for items in (fit, dev, fold.test)],
-                    seed,
-                    recipe,
-                    keeps=run.keeps and (index, arm) == (0, arms[-1]),
-                )
+                name, build = f"{arm}, fold {index}", partial(ProsodyT5.from_processor, processor, checkpoint)
+                parts = [examples.take(items) for items in (fit, dev, fold.test)]
+                keeps = run.keeps and (index, arm) == (0, arms[-1])
+                jobs[index, arm] = TuningJob(name, build, repr((origin, names)), parts, seed, recipe, keeps)
         tuned, records = run_jobs(jobs, "Fitting T5", run)
         scores: list[dict[str, Scores]] = [{} for _ in folds]
         for (index, arm), each in tuned.items():
-            items = np.arange(len(folds[index].test))
-            scores[index][arm] = self.loss(each.test, calibrate(each.dev), items, spellings[index])
+            scores[index][arm] = self.loss(each.test, calibrate(each.dev), spellings[index])
         return CrossFit(scores, records, {"": partial(_calibrated, jobs[0, arms[-1]], tuned[0, arms[-1]])})
 
     @staticmethod
-    def write(
-        saved: SavedModel,
-        words: Words,
-        evidence: Evidence,
-        trees: TreeSteps,
-        loss: Callable[..., Scores],
-        progress: Progress,
-    ) -> WrittenTrees:
+    def write(saved: SavedModel, words: Words, evidence: Evidence, trees: TreeSteps, progress: Progress) -> Decoded:
         model, scored = saved.network(ProsodyT5), np.flatnonzero(trees.present)
         examples = _examples(model.processor, words, evidence, np.arange(len(words)), 0)
         written: dict[int, list[int]] = {}
@@ -139,15 +119,9 @@ class T5Arms(Learner[TreeSteps]):
             batch = pad([examples[index] for index in indices]).to(model.device)
             written.update(zip(indices.tolist(), model.generate(**batch).tolist(), strict=True))
             progress.advance(len(indices))
-        (labels, spelling), losses = symbol_sequences(trees, model.config.symbols), np.empty(0)
-        if len(scored):
-            decided = decide(model, examples.having(labels=labels).take(scored))
-            losses = loss(decided, 1.0, np.arange(len(scored)), spelling[scored]).losses
-        return WrittenTrees(model.config.symbols, written, losses)
-
-
-def _build(processor: ProsodyProcessor, checkpoint: str, _: settings.Hyperparameters) -> ProsodyT5:
-    return ProsodyT5.from_processor(processor, checkpoint)
+        labels, spelling = symbol_sequences(trees, model.config.symbols)
+        decided = decide(model, examples.having(labels=labels).take(scored)) if len(scored) else None
+        return Decoded(model.config.symbols, written, decided, spelling)
 
 
 def _examples(processor: ProsodyProcessor, words: Words, evidence: Evidence, fit: np.ndarray, seed: int) -> Examples:

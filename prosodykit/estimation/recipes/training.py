@@ -3,8 +3,9 @@
 import hashlib
 import math
 import threading
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -16,6 +17,7 @@ from prosodykit import __version__
 from prosodykit.encoders.devices import accelerator
 from prosodykit.encoders.examples import Examples, pad
 from prosodykit.encoders.training import WARM_UP, ResumableTraining
+from prosodykit.errors import import_extra
 from prosodykit.estimation.learners.base import Tick
 from prosodykit.estimation.learners.network import Decisions, weights_of, with_weights
 from prosodykit.estimation.recipes.settings import Hyperparameters, Recipe
@@ -35,10 +37,6 @@ class Tuned:
     step: int
     weights: dict[str, np.ndarray]
 
-    @property
-    def loss(self) -> float:
-        return _mean_loss(self.dev)
-
 
 @dataclass(frozen=True)
 class TuningJob:
@@ -46,7 +44,7 @@ class TuningJob:
     fit, develop and test on. `keeps` says that its weights are wanted afterwards."""
 
     name: str
-    build: Callable[[Hyperparameters], Any]
+    build: Callable[[], Any]
     origin: str
     parts: Sequence[Examples]
     seed: int
@@ -64,15 +62,17 @@ class TuningJob:
         return digest.hexdigest()
 
     def rebuilt(self, tuned: Tuned) -> Any:
-        return with_weights(self.build(replace(tuned.settings, lora_rank=0)), tuned.weights)
+        return with_weights(self.build(), tuned.weights)
 
 
 def tune(job: TuningJob, settings: Hyperparameters, keep: bool, tick: Tick = lambda _: None) -> Tuned:
     machine = accelerator()
     with _ONE_AT_A_TIME, torch.random.fork_rng():
         torch.manual_seed(job.seed)
-        model = job.build(settings).to(machine.device)
-        training = _train(machine, model, job, settings, tick)
+        model = job.build()
+        if settings.lora_rank:
+            _add_adapters(model.encoders["text"], settings)
+        training = _train(machine, model.to(machine.device), job, settings, tick)
         with machine.autocast():
             dev, test = (decide(model, part) for part in job.parts[1:])
     if keep:
@@ -111,7 +111,7 @@ def _train(machine: Any, model: nn.Module, job: TuningJob, settings: Hyperparame
         tick(1 / total)
         if step % per_epoch == 0 or step == total:
             with machine.autocast():
-                dev_loss = _mean_loss(decide(model, dev))
+                dev_loss = decide(model, dev).mean_loss()
             if dev_loss < marks["best_loss"]:
                 marks |= {"best_step": step, "best_loss": dev_loss}
                 _copy(weights, best)
@@ -119,10 +119,6 @@ def _train(machine: Any, model: nn.Module, job: TuningJob, settings: Hyperparame
                 break
     _copy(best, weights)
     return training
-
-
-def _mean_loss(decided: Decisions) -> float:
-    return float(np.nan_to_num(decided.losses().double().mean().item(), nan=math.inf, posinf=math.inf))
 
 
 @torch.no_grad()
@@ -158,6 +154,14 @@ def decide(model: Any, examples: Examples) -> Decisions:
         answers.append(batch["labels"][labelled].cpu())
     order = np.argsort(np.concatenate(items), kind="stable")
     return Decisions(np.concatenate(items)[order], torch.cat(logits)[order], torch.cat(answers)[order])
+
+
+def _add_adapters(encoder: nn.Module, settings: Hyperparameters) -> None:
+    peft = import_extra("peft", "recipes")
+    lora = peft.LoraConfig(r=settings.lora_rank, lora_alpha=settings.lora_alpha, target_modules="all-linear")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "fan_in_fan_out")
+        peft.inject_adapter_in_model(lora, encoder)
 
 
 def _merge_adapters(model: nn.Module) -> None:

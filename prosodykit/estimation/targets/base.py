@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -65,12 +65,15 @@ class Target(ABC, Generic[_Answers]):
     grouping: Grouping
     design: Design
     word_rows: np.ndarray | None = None
+    classes: list[str] = field(default_factory=list)  # The names that a saved model needs for its predictions.
+    item_columns: dict[str, np.ndarray] = field(default_factory=dict)  # Its own columns of `Result.losses`.
 
     kind: ClassVar[str]  # Saved models know it by this name.
     derived: ClassVar[Sequence[str]] = ()  # Targets that need no column of their name.
     needing_words: ClassVar[Sequence[str]] = ()  # Targets that acoustic segments cannot have.
     own_options: ClassVar[Sequence[str]] = ()  # Those in `mistakes` that it serves.
-    scored_columns: ClassVar[Sequence[str]] = ()  # What `predict` reads, beyond the evidence.
+    own_columns: ClassVar[Sequence[str]] = ()  # What `read` and `predict` need, beyond the evidence.
+    reads_each_word: ClassVar[bool] = False  # Its learner needs a frozen state for every word, whatever the items.
     # Where a frozen text model is read, as shares of its depth. The last layer holds the meaning best.
     text_depths: ClassVar[list[float]] = [SYNTAX_DEPTH, 1.0]
     few_items: ClassVar[int] = 200
@@ -96,7 +99,7 @@ class Target(ABC, Generic[_Answers]):
     @classmethod
     def columns(cls, options: EstimateOptions, schema: pa.Schema) -> list[str]:
         """What `read` needs, beyond the columns that every estimate reads."""
-        return [options.target]
+        return [options.target, *cls.own_columns]
 
     @classmethod
     @abstractmethod
@@ -135,16 +138,6 @@ class Target(ABC, Generic[_Answers]):
         """Each item's word, or its utterance's first."""
         return self.words.offsets[self.utterances] if self.word_rows is None else self.word_rows
 
-    @property
-    def reads_each_word(self) -> bool:
-        """Whether its learner needs a frozen model's state for every word."""
-        return self.items_are_words
-
-    @property
-    def classes(self) -> list[str]:
-        """The names that a saved model needs for its predictions."""
-        return []
-
     def fold_plan(self, options: EstimateOptions) -> FoldPlan:
         return FoldPlan()
 
@@ -162,10 +155,6 @@ class Target(ABC, Generic[_Answers]):
     def has_met_the_texts(self, folds: list[Fold]) -> bool:
         """Whether training has the tested sentences with other answers, so that a text model has nothing to miss."""
         return False
-
-    def item_columns(self) -> dict[str, np.ndarray]:
-        """Its own columns of `Result.losses`."""
-        return {}
 
     def result_fields(self, tested: np.ndarray, unit: str) -> dict[str, Any]:
         """Its own fields of `Result`."""

@@ -13,27 +13,19 @@ from prosodykit.estimation.design.stimuli import label_scripts
 from prosodykit.estimation.design.ties import tie
 from prosodykit.estimation.evidence.arms import Evidence, Scores
 from prosodykit.estimation.evidence.channels import Channels
-from prosodykit.estimation.evidence.covariates import crossed, read_given
+from prosodykit.estimation.evidence.covariates import read_given
 from prosodykit.estimation.learners.blend import Blend
 from prosodykit.estimation.learners.logistic import log_prior, loss_and_residuals
 from prosodykit.estimation.options import EstimateOptions
 from prosodykit.estimation.saved_model import SavedModel
 from prosodykit.estimation.targets.base import FoldPlan, Predictions, Scaling, Target, check_enough
 from prosodykit.progress import Progress
-from prosodykit.reading.labels import (
-    CLASS_TARGETS,
-    Labels,
-    balanced,
-    check_classes,
-    read_labels,
-    unscored,
-    without_lone_classes,
-)
+from prosodykit.reading.labels import CLASS_TARGETS, Labels, check_classes, read_labels, unscored, without_lone_classes
 from prosodykit.reading.learned import Learned
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.normalisation import MIN_ITEMS_TO_NORMALISE, SPEAKERS_OWN, within_speakers
 from prosodykit.reading.ragged import owners, positions
-from prosodykit.reading.words import Words, flat_columns, speaker_codes
+from prosodykit.reading.words import Words, crossed, flat_columns, speaker_codes
 from prosodykit.results.statistics import few_groups_noise, plug_in_entropy, text_clusters
 from prosodykit.table import SCHEMA
 
@@ -65,7 +57,7 @@ class LabelTarget(Target[Labels]):
         check_enough(len(labels.classes), f"{labels.noun} with a value for '{name}'")
         check_classes(labels, name)
         if options.balance:
-            labels = balanced(labels, options.seed, ledger)
+            labels = _balanced(labels, options.seed, ledger)
             check_enough(len(labels.classes), f"{labels.noun} after balancing")
         given = read_given(words, channels.given, Learned())
         known = given.nearest(np.ones(words.offsets[-1], dtype=bool)) if given else []
@@ -78,7 +70,7 @@ class LabelTarget(Target[Labels]):
         labels = without_lone_classes(labels, grouping.codes, grouping.column, ledger)
         scripts = label_scripts(words, labels, known, name, may_refuse=chooses, ledger=ledger)
         design = Design(grouping.codes[labels.utterances], labels.classes, scripts, strata_by_script=True)
-        return cls(name, words, labels, labels.utterances, grouping, design, labels.rows)
+        return cls(name, words, labels, labels.utterances, grouping, design, labels.rows, labels.names)
 
     @classmethod
     def learner(cls, recipe: str | None) -> type[Blend]:
@@ -109,10 +101,6 @@ class LabelTarget(Target[Labels]):
         columns |= {f"p_{name}": pa.array(row, mask=masked) for name, row in zip(saved.classes, chances, strict=True)}
         cautions = ["No prediction for an utterance's last word: training leaves those out."] if masked.any() else []
         return Predictions(columns, rows is not None, cautions)
-
-    @property
-    def classes(self) -> list[str]:
-        return self.answers.names
 
     def fold_plan(self, options: EstimateOptions) -> FoldPlan:
         items = len(self.utterances)
@@ -168,6 +156,17 @@ class LabelTarget(Target[Labels]):
     def result_fields(self, tested: np.ndarray, unit: str) -> dict[str, Any]:
         counts = dict(zip(self.classes, np.bincount(self.answers.classes).tolist(), strict=True))
         return {"classes": counts, "plug_in_entropy": plug_in_entropy(self.answers.classes[tested], unit)}
+
+
+def _balanced(labels: Labels, seed: int, ledger: Ledger) -> Labels:
+    """As many items of each class as the rarest has, drawn at random."""
+    rng = np.random.default_rng(seed)
+    counts = np.bincount(labels.classes)
+    kept = np.zeros(len(labels.classes), dtype=bool)
+    for label in range(len(counts)):
+        kept[rng.choice(np.flatnonzero(labels.classes == label), counts.min(), replace=False)] = True
+    ledger.count(~kept, f"{labels.noun} dropped to balance the classes")
+    return labels.keep(kept)
 
 
 def _sitting_columns(options: EstimateOptions, schema: pa.Schema) -> list[str]:

@@ -1,5 +1,6 @@
 """The targets `syntax`, `brackets` and `parentheses`: each utterance's tree, with one leaf for each of its words."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from prosodykit.estimation.targets.base import FoldPlan, Predictions, Target, ch
 from prosodykit.progress import Progress
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.trees import PARENTHESES, TREE_TARGETS, TreeSteps, matched_steps, tree_text
-from prosodykit.reading.words import Words
+from prosodykit.reading.words import Words, dense
 from prosodykit.results.statistics import nats_per
 
 MAX_TREE_SYMBOLS = 1000
@@ -35,21 +36,16 @@ class TreeTarget(Target[TreeSteps]):
     kind = "tree"
     derived = needing_words = TREE_TARGETS
     own_options = ("parser", "model")
-    scored_columns = ("tree",)
+    own_columns = ("tree", "tree_source")
+    reads_each_word = True
     text_depths: ClassVar[list[float]] = [SYNTAX_DEPTH]
     few_items = 2000
     stratified_by = "length"
 
     @classmethod
     def mistakes(cls, options: EstimateOptions) -> dict[str, object]:
-        is_bare = options.target == PARENTHESES
-        return super().mistakes(options) | {
-            f"The target {PARENTHESES} needs --model t5.": is_bare and not options.recipe
-        }
-
-    @classmethod
-    def columns(cls, options: EstimateOptions, schema: pa.Schema) -> list[str]:
-        return ["tree", "tree_source"]
+        needs_t5 = options.target == PARENTHESES and not options.recipe
+        return super().mistakes(options) | {f"The target {PARENTHESES} needs --model t5.": needs_t5}
 
     @classmethod
     def read(cls, words: Words, channels: Channels, options: EstimateOptions, ledger: Ledger) -> Self:
@@ -68,8 +64,9 @@ class TreeTarget(Target[TreeSteps]):
         if options.text_model:
             ledger.notes.append(_origin_note(sources))
         quartile = np.searchsorted(np.quantile(words.lengths, [0.25, 0.5, 0.75]), words.lengths)
-        design, steps = Design(grouping.codes, quartile, script_codes(words)), steps.without_absent()
-        return cls(options.target, words, steps, np.arange(len(words)), grouping, design)
+        steps = replace(steps, offsets=np.unique(steps.offsets))  # Without the utterances that were left out.
+        design, depths = Design(grouping.codes, quartile, script_codes(words)), {"depth": steps.depths}
+        return cls(options.target, words, steps, np.arange(len(words)), grouping, design, item_columns=depths)
 
     @classmethod
     def learner(cls, recipe: str | None) -> Any:
@@ -80,13 +77,11 @@ class TreeTarget(Target[TreeSteps]):
         return T5Arms
 
     @staticmethod
-    def loss(decided: Decisions, sharpness: float, items: np.ndarray, spelling: np.ndarray) -> Scores:
+    def loss(decided: Decisions, sharpness: float, spelling: np.ndarray) -> Scores:
         """With the cost of `spelling` each tree's rare labels. Its accuracy is over the choices that were open."""
-        is_open = (decided.logits > FORBIDDEN / 2).sum(1) > 1
-        losses, right, choices = (
-            np.bincount(decided.items, weights)[items]
-            for weights in (decided.losses(sharpness), is_open & (decided.logits.argmax(1) == decided.answers), is_open)
-        )
+        trees, is_open = dense(decided.items), (decided.logits > FORBIDDEN / 2).sum(1) > 1
+        is_right = is_open & (decided.logits.argmax(1) == decided.answers)
+        losses, right, choices = (np.bincount(trees, each) for each in (decided.losses(sharpness), is_right, is_open))
         return Scores(losses + spelling, right / choices)
 
     def prior(self, fold: Fold, evidence: Evidence, arms: dict[str, Scores]) -> Scores:
@@ -112,24 +107,19 @@ class TreeTarget(Target[TreeSteps]):
     def predict(cls, saved: SavedModel, words: Words, evidence: Evidence, progress: Progress) -> Predictions:
         progress.start("Writing trees", len(words))
         trees, wrong = matched_steps(words.first("tree").to_pylist(), words, saved.target)
-        names, written, losses = cls.learner(saved.recipe).write(saved, words, evidence, trees, cls.loss, progress)
+        found = cls.learner(saved.recipe).write(saved, words, evidence, trees, progress)
         surprisal = np.full(len(words), np.nan)
-        surprisal[trees.present] = losses / nats_per("bits")
-        texts = [tree_text(written[index], names, spoken or ()) for index, spoken in enumerate(words.spoken)]
+        if found.decided is not None:
+            scores = cls.loss(found.decided, found.sharpness, found.spelling[trees.present])
+            surprisal[trees.present] = scores.losses / nats_per("bits")
+        texts = [tree_text(found.symbols[i], found.names, spoken or ()) for i, spoken in enumerate(words.spoken)]
         return Predictions(
             {"prediction": pa.array(texts), "surprisal_bits": pa.array(surprisal, from_pandas=True)},
             cautions=[f"No surprisal for {len(wrong):,} trees, such as {wrong[0]}."] if wrong else [],
         )
 
-    @property
-    def reads_each_word(self) -> bool:
-        return True
-
     def fold_plan(self, options: EstimateOptions) -> FoldPlan:
         return FoldPlan(cross_fit=self.words.offsets[-1] <= _CROSS_FIT_WORDS)
-
-    def item_columns(self) -> dict[str, np.ndarray]:
-        return {"depth": self.answers.depths}
 
     def result_fields(self, tested: np.ndarray, unit: str) -> dict[str, Any]:
         return {"letter": "S", "accuracy_name": "steps right"}
