@@ -17,6 +17,11 @@ def _offsets(sizes: Sequence[int] | np.ndarray) -> pa.Buffer:
     return pa.py_buffer(offsets)
 
 
+def _lists(values: pa.Array, sizes: Sequence[int] | np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+    buffers = [_validity(valid), _offsets(sizes)]
+    return pa.Array.from_buffers(pa.list_(values.type), len(sizes), buffers, children=[values])
+
+
 def numbers(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
     """NaN becomes null."""
     if values.dtype.kind == "f":
@@ -42,41 +47,26 @@ def repeated(values: Sequence[str | None], counts: np.ndarray | int = 1) -> pa.D
     """Each value `counts` times over, with its text stored once."""
     places = {value: code for code, value in enumerate(dict.fromkeys(value for value in values if value is not None))}
     indices = np.repeat(np.array([places.get(value, -1) for value in values], np.int32), counts)  # type: ignore[arg-type]
-    return pa.DictionaryArray.from_arrays(numbers(np.maximum(indices, 0), indices >= 0), strings(list(places)))
+    return pa.DictionaryArray.from_arrays(numbers(indices, indices >= 0), strings(list(places)))
 
 
 def vectors(matrix: np.ndarray) -> pa.Array:
     """A list for each row, or null where the whole row is NaN."""
     valid = ~np.isnan(matrix).all(axis=1)
-    buffers = [_validity(valid), _offsets(valid * matrix.shape[1])]
-    return pa.Array.from_buffers(
-        pa.list_(pa.float32()), len(matrix), buffers, children=[numbers(matrix[valid].ravel())]
-    )
+    return _lists(numbers(matrix[valid].ravel()), valid * matrix.shape[1], valid)
 
 
 def string_lists(rows: Sequence[Sequence[str]]) -> pa.Array:
-    children = [strings([value for row in rows for value in row])]
-    return pa.Array.from_buffers(
-        pa.list_(pa.string()), len(rows), [None, _offsets(list(map(len, rows)))], children=children
-    )
-
-
-def known(array: pa.Array) -> np.ndarray:
-    """Which entries are not null."""
-    if not array.null_count:
-        return np.ones(len(array), bool)
-    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].astype(bool)
+    return _lists(strings([value for row in rows for value in row]), list(map(len, rows)))
 
 
 def codes(column: pa.DictionaryArray) -> np.ndarray:
-    """Each row's place in the dictionary; 0 for a null."""
+    """Each row's place in the dictionary; -1 for a null, as `repeated` leaves it."""
     return np.frombuffer(column.indices.buffers()[1], np.int32, len(column), 4 * column.offset)
 
 
 def text_bytes(column: pa.DictionaryArray) -> np.ndarray:
-    """How long each row's text is."""
+    """How long each row's text is; 0 for a null."""
     values = column.dictionary
-    if not len(values):
-        return np.zeros(len(column), np.int32)
-    return np.diff(np.frombuffer(values.buffers()[1], np.int32, len(values) + 1))[codes(column)] * known(column)
+    sizes = np.diff(np.frombuffer(values.buffers()[1], np.int32, len(values) + 1))
+    return np.append(sizes, 0)[codes(column)]

@@ -18,7 +18,7 @@ from prosodykit.table.columns import columns_of
 
 _Path = str | os.PathLike[str]
 _PITCH_CHOICES = ("native", "praat", "world")
-_DEFAULT_TIERS = ("duration_s", "pause_after_s", "f0_mean_hz", "f0_rel_st", "f0_slope_st_per_s", "energy_rel_db")
+DEFAULT_TIERS = ("duration_s", "pause_after_s", "f0_mean_hz", "f0_rel_st", "f0_slope_st_per_s", "energy_rel_db")
 
 _tiers = partial(option, default=(), metavar="NAME", repeated=True)
 _model = partial(option, default=None, metavar="MODEL")
@@ -26,7 +26,8 @@ _folder = partial(option, default=None, metavar="DIR", recorded=False)
 _how = partial(option, recorded=False)
 
 
-@dataclass
+# Generating the other two methods would slow `--help`.
+@dataclass(eq=False, repr=False)
 class ExtractOptions:
     """The fields hold what was given. `__post_init__` checks it, and sets the forms that the pipeline reads."""
 
@@ -72,7 +73,7 @@ class ExtractOptions:
         # A worker on another machine has another working folder.
         self.saved_folder, self.frames_folder = _absolute(self.save_textgrids), _absolute(self.frames)
         self.tiers, self.label_tiers = _names(self.tier), _names(self.label_tier)
-        self.feature_tiers = _names(self.feature_tier) or _DEFAULT_TIERS
+        self.feature_tiers = _names(self.feature_tier)
         # From a speaker's name, or None for everyone, to a channel.
         self.channels: dict[Any, int] = {}
         if self.channel is not None:
@@ -81,10 +82,10 @@ class ExtractOptions:
 
     def _check(self) -> None:
         choices = [name for name, column in columns_of(self.level).items() if column.is_tier]
-        for name in _names(self.feature_tier):
+        for name in self.feature_tiers:
             if name not in choices:
                 raise unknown_choice("feature tier", name, choices)
-        if _names(self.feature_tier) and not self.feature_folder:
+        if self.feature_tiers and not self.feature_folder:
             raise UsageError("--feature-tier chooses tiers for --feature-textgrids. Name a folder with that too.")
         if self.pitch not in _PITCH_CHOICES:
             raise unknown_choice("pitch tracker", self.pitch, _PITCH_CHOICES)

@@ -4,7 +4,7 @@ import gc
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pyarrow as pa
 
@@ -14,8 +14,8 @@ from prosodykit.corpus.finding.inputs import list_inputs
 from prosodykit.corpus.formats.decoding import NOT_UNICODE, decoding
 from prosodykit.corpus.formats.tables.audio_tables import Store, is_table, store_in, table_sheet
 from prosodykit.corpus.problems import Problem, counted, listed, some, spelling_hint
-from prosodykit.errors import ProsodyError, import_extra
-from prosodykit.extraction.options import ExtractOptions
+from prosodykit.errors import ProsodyError
+from prosodykit.extraction.options import DEFAULT_TIERS, ExtractOptions
 from prosodykit.extraction.recording.alignment import NOT_ENGLISH
 from prosodykit.extraction.run.first_pass import RunContext
 from prosodykit.extraction.run.journal import Journal, open_journal
@@ -27,10 +27,9 @@ from prosodykit.extraction.write.destinations import check_format, check_not_inp
 from prosodykit.extraction.write.second_pass import TableParts
 from prosodykit.extraction.write.tables import problems_path, write_output
 from prosodykit.extraction.write.textgrids import write_feature_grids
+from prosodykit.features.pitch.reference import reference_library
 from prosodykit.files import check_writable, make_folder, remove_drafts
 from prosodykit.options import takes
-
-_REFERENCE_MODULES = {"praat": "parselmouth", "world": "pyworld"}
 
 
 class ExtractionWarning(UserWarning):
@@ -79,15 +78,17 @@ def _extraction(options: ExtractOptions) -> Iterator[tuple[TableParts, Summary]]
         if out and journal.interrupted:
             for path in (out, problems_path(out), *options.folders()):
                 remove_drafts(path)
-        with _rare_collections(), unpacking_folder(out) as folder:
+        with ExitStack() as cleaning:
+            cleaning.callback(gc.set_threshold, *gc.get_threshold())
+            gc.set_threshold(*RARE_COLLECTIONS)
             progress.start("Finding recordings")
-            found = _find(options, store_in(folder))
+            found = _find(options, store_in(unpacking_folder(out, cleaning)))
             found.problems += doubts
             parts, summary = _first_pass(found, journal, options)
         summary.labels = parts.schema.names[len(parts.columns) :]
         if options.feature_folder:
             progress.start("Writing TextGrids")
-            names = (options.level, *options.feature_tiers)
+            names = (options.level, *(options.feature_tiers or DEFAULT_TIERS))
             summary.problems += write_feature_grids(options.feature_folder, names, found.recordings, parts)
         # A large corpus's list of recordings makes room for the second pass.
         del found
@@ -133,7 +134,7 @@ def _first_pass(found: Corpus, journal: Journal, options: ExtractOptions) -> tup
         if len(messages) > 1:
             messages = [f"None of the {counted(len(recordings), 'recording')} could be used.", *messages[:5]]
         raise ProsodyError("\n".join(messages))
-    _merge_repeats(summary, options)
+    _merge_repeats(summary, options.encoding)
     _check_names(summary, found, options, parts)
     return parts, summary
 
@@ -150,36 +151,30 @@ def _prepare(found: Corpus, options: ExtractOptions) -> None:
     if options.saved_folder:
         make_folder(options.saved_folder)
         check_writable(options.saved_folder / "any.TextGrid")
-    if options.pitch in _REFERENCE_MODULES:
-        with warnings.catch_warnings(action="ignore"):
-            import_extra(_REFERENCE_MODULES[options.pitch], "reference")
+    if options.pitch != "native":
+        reference_library(options.pitch)
     # A cluster's workers may have other processors, and compile for their own.
     if options.scheduler is None:
         features.prepare(options.progress)
 
 
-def _merge_repeats(summary: Summary, options: ExtractOptions) -> None:
+def _merge_repeats(summary: Summary, encoding: str | None) -> None:
     """Make one problem of each kind whose problems only name a file."""
-
-    def merge(kind: str, what: str, remedy: str, most: int = 3) -> None:
-        paths = list(dict.fromkeys(problem.message for problem in summary.problems if problem.kind == kind))
-        others = [problem for problem in summary.problems if problem.kind != kind]
-        summary.problems = others + listed(kind, paths, what, remedy, most)
-
-    merge(
-        NOT_ENGLISH,
-        "Recordings whose transcript is not English",
+    foreign, misread = (
+        list(dict.fromkeys(problem.message for problem in summary.problems if problem.kind == kind))
+        for kind in (NOT_ENGLISH, NOT_UNICODE)
+    )
+    summary.problems = [problem for problem in summary.problems if problem.kind not in (NOT_ENGLISH, NOT_UNICODE)]
+    remedy = (
         "They were cut into syllable-like segments, not aligned, and their text is kept. "
-        "To get words, name a wav2vec2 CTC model for the language with --align-model.",
+        "To get words, name a wav2vec2 CTC model for the language with --align-model."
     )
-    merge(
-        NOT_UNICODE,
-        f"Files that do not seem to be {options.encoding}, and were read as UTF-8 or lost letters to U+FFFD"
-        if options.encoding
-        else "Files with bytes that are not Unicode, for which Windows-1252 was assumed",
-        "If their letters look wrong, name the right one with --encoding (cp1251, gbk), or save them as UTF-8.",
-        most=10,
-    )
+    summary.problems += listed(NOT_ENGLISH, foreign, "Recordings whose transcript is not English", remedy)
+    what = "Files with bytes that are not Unicode, for which Windows-1252 was assumed"
+    if encoding:
+        what = f"Files that do not seem to be {encoding}, and were read as UTF-8 or lost letters to U+FFFD"
+    remedy = "If their letters look wrong, name the right one with --encoding (cp1251, gbk), or save them as UTF-8."
+    summary.problems += listed(NOT_UNICODE, misread, what, remedy, most=10)
 
 
 def _check_names(summary: Summary, found: Corpus, options: ExtractOptions, parts: TableParts) -> None:
@@ -200,13 +195,3 @@ def _check_names(summary: Summary, found: Corpus, options: ExtractOptions, parts
         (unfound, "Tiers in --label-tier that no file has", "Give each as the files name it."),
     ):
         summary.problems += listed("unmatched names", names, what, remedy)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    thresholds = gc.get_threshold()
-    gc.set_threshold(*RARE_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

@@ -1,14 +1,16 @@
 """What an extraction found, for the closing summary."""
 
 from collections import Counter
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from prosodykit.corpus.problems import Problem, counted
 
-_SUMS = ("recordings", "audio_s", "utterances", "words", "segments", "trees", "timing", "flags")
-_SETS = ("speakers", "tiers", "channel_speakers")
+# The fields that each part has, by how they are joined.
+_SUMS = ("recordings", "audio_s", "utterances", "words", "segments", "trees")
+_TALLIES = ("speakers", "tiers", "channel_speakers", "timing", "flags", "foreignness")
+_GROUPS = ("guessed", "label_kinds")
 
 
 @dataclass(slots=True)
@@ -25,6 +27,10 @@ class Summary:
     # Recordings by how they got their times, and rows by flag.
     timing: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
+    # By how many words each speaker's other languages outnumber their English.
+    foreignness: Counter[str] = field(default_factory=Counter)
+    # The kinds of value that each label has.
+    label_kinds: dict[str, set[str]] = field(default_factory=dict)
     # The values of --tier, and the speakers in --channel, that found something.
     tiers: set[str | None] = field(default_factory=set)
     channel_speakers: set[str | None] = field(default_factory=set)
@@ -48,28 +54,19 @@ class Summary:
             "files, and extract the files."
         )
 
-    def add(self, other: "Summary") -> None:
-        """Add a part's counts. Its problems stay with it, to be listed in the corpus's order."""
-        for name in _SUMS:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
-        for name in _SETS:
-            getattr(self, name).update(getattr(other, name))
-        for source, speakers in other.guessed.items():
-            self.guessed.setdefault(source, set()).update(speakers)
-
     def counts(self) -> dict[str, Any]:
-        """A part's summary, as JSON can hold it once sets are lists."""
-        counts = {name: getattr(self, name) for name in (*_SUMS, *_SETS, "guessed")}
-        return counts | {"problems": list(map(astuple, self.problems))}
+        """A part's fields but for its problems, which are listed in the corpus's order. JSON takes sets as lists."""
+        return {name: getattr(self, name) for name in (*_SUMS, *_TALLIES, *_GROUPS)}
 
-    @classmethod
-    def from_counts(cls, counts: dict[str, Any]) -> "Summary":
-        empty = cls()
-        return cls(
-            **{name: type(getattr(empty, name))(counts[name]) for name in (*_SUMS, *_SETS)},
-            guessed={source: set(speakers) for source, speakers in counts["guessed"].items()},
-            problems=[Problem(kind, text, skipped, tuple(items)) for kind, text, skipped, items in counts["problems"]],
-        )
+    def add(self, counts: dict[str, Any]) -> None:
+        for name, value in counts.items():
+            if name in _SUMS:
+                setattr(self, name, getattr(self, name) + value)
+            elif name in _TALLIES:
+                getattr(self, name).update(value)
+            elif name in _GROUPS:
+                for key, members in value.items():
+                    getattr(self, name).setdefault(key, set()).update(members)
 
     def by_kind(self) -> dict[str, list[Problem]]:
         """The problems, with skipped recordings last, where they are seen."""

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from prosodykit.errors import ProsodyError, unknown_choice
 from prosodykit.features.bands import LEAD, LONGEST_GROUP, has_whole_groups, split_bands
-from prosodykit.features.frames import F0, FRAME_RATE_HZ, POWER, TRACKS, Frames, Pitch, frame_times_s
+from prosodykit.features.frames import F0, FRAME_RATE_HZ, POWER, TRACKS, Frames, Pitch, frame_times_s, windows
 from prosodykit.features.measures import LISTENERS
 from prosodykit.features.measures.formants import track_formants
 from prosodykit.features.measures.timbre import track_timbre
@@ -16,7 +16,7 @@ from prosodykit.features.pitch.candidates import find_candidates
 from prosodykit.features.pitch.reference import REFERENCE_TRACKERS, reference_f0
 from prosodykit.features.pitch.tracker import choose_f0
 from prosodykit.features.pitch.voicing import CONTEXT
-from prosodykit.features.simd.memory import empty, recycling
+from prosodykit.features.simd.memory import arena, empty
 
 PITCH_TRACKERS = ("native", *REFERENCE_TRACKERS)
 
@@ -93,32 +93,12 @@ def _as_samples(block: ArrayLike) -> np.ndarray:
     return np.ascontiguousarray(samples, np.float32)
 
 
-def _join(parts: list[np.ndarray]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.float32), *parts])
-
-
 def _resampled(blocks: Iterable[np.ndarray], sample_rate: int) -> Iterator[np.ndarray]:
     import soxr
 
     stream = soxr.ResampleStream(sample_rate, _COMMON_RATE_HZ, 1)
     yield from map(stream.resample_chunk, blocks)
     yield stream.resample_chunk(np.empty(0, np.float32), last=True)
-
-
-def _chunks(blocks: Iterable[np.ndarray], sample_rate: int) -> Iterator[tuple[np.ndarray, int, slice]]:
-    """Overlapping stretches: the samples, the number of the first frame, and which of its frames to keep."""
-    held: list[np.ndarray] = []
-    count = first = skip = 0
-    for block in blocks:
-        held.append(block)
-        count += len(block)
-        while count >= (size := (skip + _CHUNK + _MARGIN) * sample_rate // FRAME_RATE_HZ):
-            samples, step = _join(held), skip + _CHUNK - _MARGIN
-            yield samples[:size], first, slice(skip, skip + _CHUNK)
-            held = [samples[step * sample_rate // FRAME_RATE_HZ :]]
-            count, first, skip = len(held[0]), first + step, _MARGIN
-    if count:
-        yield _join(held), first, slice(skip, None)
 
 
 def _measure(
@@ -136,8 +116,11 @@ def _measure(
     rate = given_rate if has_whole_groups(given_rate) else _COMMON_RATE_HZ
     own_tracks = tuple(name for family in listeners for name in family.OWN_TRACKS)
     parts = [np.empty((rows + len(own_tracks), 0), np.float32)]
-    for samples, first, keep in _chunks(counted() if rate == given_rate else _resampled(counted(), given_rate), rate):
-        with recycling():
+    signal = counted() if rate == given_rate else _resampled(counted(), given_rate)
+    step, margin = _CHUNK * rate // FRAME_RATE_HZ, _MARGIN * rate // FRAME_RATE_HZ
+    for samples, start, is_last in windows(signal, step, margin, margin):
+        first, keep = start * FRAME_RATE_HZ // rate, slice(_MARGIN if start else 0, None if is_last else -_MARGIN)
+        with arena:
             tracks = _measure_chunk(samples, rate, rows, None if f0_hz is None else f0_hz[first:])
             for family in listeners:
                 tracks = np.vstack([tracks, family.listen(samples, rate, tracks[F0])], dtype=np.float32)

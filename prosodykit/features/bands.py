@@ -5,8 +5,8 @@ frame continue the first and last sample, so that a DC offset makes no step at e
 """
 
 import math
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,8 +39,7 @@ _INTENSITY_WINDOW = kaiser((np.arange(_INTENSITY_PARTS) - 12.5) * 2.5 / 32, 2 * 
 _INTENSITY_WINDOW = (_INTENSITY_WINDOW / _INTENSITY_WINDOW.sum()).astype(np.float32)
 
 
-@dataclass(frozen=True)
-class Bands:
+class Bands(NamedTuple):
     """Hop matrices of one stretch of audio."""
 
     frames: int

@@ -1,5 +1,6 @@
 """Frame tracks: what is measured every 10 ms. Frame k is centred on (k + 0.5) × 10 ms. NaN means unvoiced."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,26 @@ REFERENCE_POWER = 4e-10
 def frame_times_s(count: int) -> np.ndarray:
     """The centres of the first `count` frames."""
     return np.arange(0.5, count) / FRAME_RATE_HZ
+
+
+def windows(blocks: Iterable[np.ndarray], step: int, before: int, after: int) -> Iterator[tuple[np.ndarray, int, bool]]:
+    """A signal, `step` samples at a time and with margins: the samples, where they start, and whether they are last."""
+    held: list[np.ndarray] = []
+    count = start = margin = 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        while count >= (size := margin + step + after):
+            samples, done = _join(held), margin + step - before
+            yield samples[:size], start, False
+            held = [samples[done:]]
+            count, start, margin = count - done, start + done, before
+    if count:
+        yield _join(held), start, True
+
+
+def _join(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from prosodykit.reading.ragged import is_last
 from prosodykit.reading.words import TableSource, Words
 from prosodykit.table.columns import FEATURES, columns_of
 
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _TRANSFORMS = {name: column.transform for name, column in columns_of("word").items()}
 # The columns that are lengths of time, and the features that are made from one.
 _TIMES = {name for name, transform in _TRANSFORMS.items() if transform == "time"}
@@ -43,12 +44,8 @@ class Prosody:
         return values
 
 
-def _is_list(kind: pa.DataType) -> bool:
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
-
-
 def _is_numeric(kind: pa.DataType) -> bool:
-    kind = kind.value_type if _is_list(kind) else kind
+    kind = kind.value_type if isinstance(kind, _LISTS) else kind
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
 
@@ -142,7 +139,7 @@ def _feature_values(words: Words, name: str, columns: Sequence[str]) -> np.ndarr
 
 def _column_values(words: Words, name: str) -> np.ndarray:
     column = words.column(name)
-    if _is_list(column.type):
+    if isinstance(column.type, _LISTS):
         sizes = pc.list_value_length(column).fill_null(0).to_numpy()
         values = np.full((len(column), sizes.max()), np.nan, dtype=np.float32)
         flat = pc.list_flatten(column).cast(pa.float32(), safe=False)

@@ -1,20 +1,23 @@
 """Runs that are cut off, and runs that meet. Whatever happens, the table is the one that an undisturbed run gives."""
 
 import errno
+import json
 import os
 import signal
+import struct
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import psutil
 import pyarrow.parquet as pq
 import pytest
-from corpora import WORDS, voice, write, write_audio, write_clip
+from corpora import WORDS, textgrid, voice, write, write_audio, write_clip
 
 import prosodykit
 from prosodykit import ProsodyError
-from prosodykit.extraction import ExtractionWarning
+from prosodykit.extraction import ExtractionWarning, extract_to_file
 from prosodykit.extraction.run import chunks
 from prosodykit.progress import Progress
 
@@ -156,11 +159,35 @@ def test_changed_files_are_redone_and_no_others(corpus, out):
     assert watcher.done == CLIPS // 2 + 4
 
 
+def test_a_resumed_run_remembers_all_that_its_parts_counted(tmp_path, out):
+    """Ana's short recording could be English. Only the long one, from before the interruption, says otherwise."""
+    for name, text in (("long", "nadie sabe cuando come porque siempre sale tarde"), ("short", "no me vale")):
+        words = [(word, at, at + 0.5) for at, word in enumerate(text.split())]
+        write(tmp_path / f"in/ana/{name}.TextGrid", textgrid({"words": words}))
+    write(tmp_path / "in/labels.csv", "file,rate\nlong,2.5\nshort,1\n")
+    undisturbed = extract_to_file(tmp_path / "in", out, jobs=1)
+    interrupt(tmp_path / "in", out, after=1)
+    watcher = Watcher()
+    assert extract_to_file(tmp_path / "in", out, jobs=1, progress=watcher) == undisturbed and watcher.done == 1
+    short = pq.read_table(out).slice(8).to_pydict()
+    assert short["syllables"] == [1, 1, 2] and repr(short["rate"][0]) == "1.0"
+
+
 def test_changed_settings_redo_everything(corpus, out):
     interrupt(corpus, out)
     watcher = Watcher()
     table = prosodykit.extract(corpus, out, speaker=r"u(\d)", jobs=1, progress=watcher)
     assert watcher.done == CLIPS and "afresh" in watcher.said and set(table["speaker"].to_pylist()) == set("012")
+
+
+def test_the_parts_of_the_first_release_are_not_dropped_in_silence(corpus, out, whole):
+    source = {"first": "s0/u00", "count": 1, "fingerprint": "of other code"}
+    summary = {"recordings": 1, "problems": []}
+    facts = json.dumps({"source": source, "summary": summary, "label_kinds": {}, "languages": []}).encode()
+    head = struct.pack("<8s3QI", b"PKPART01", len(facts), 0, 0, zlib.crc32(facts))
+    write(out.with_name(f".{out.name}.parts"), head + facts)
+    watcher = Watcher()
+    assert prosodykit.extract(corpus, out, jobs=1, progress=watcher).equals(whole) and "afresh" in watcher.said
 
 
 def test_deleted_frames_are_written_again(corpus, out, tmp_path):

@@ -1,7 +1,7 @@
 """From a chunk's recordings to columns. Here are those that all levels share; each level's file has the rest:
 
 - `spans(utterance)` gives the level's rows in one utterance, each an `Interval`.
-- `columns(voices, languages)` gives its own columns, for all the `spans` of these voices.
+- `columns(voices, summary)` gives its own columns, for all the `spans` of these voices. It may add to the `summary`.
 """
 
 from collections.abc import Mapping

@@ -18,9 +18,7 @@ from prosodykit.corpus.text.sentences import Utterance
 from prosodykit.corpus.text.words import UNCLEAR, Word
 from prosodykit.extraction import arrays
 from prosodykit.extraction.recording.rows import VoiceRows
-
-# How many words each speaker has, under whether they were judged English.
-Languages = Counter[tuple[str, bool]]
+from prosodykit.extraction.summary import Summary
 
 _FEW_WORDS = 10
 
@@ -29,26 +27,26 @@ def spans(utterance: Utterance) -> list[Word]:
     return utterance.words
 
 
-def columns(voices: list[VoiceRows], languages: Languages) -> dict[str, pa.Array]:
+def columns(voices: list[VoiceRows], summary: Summary) -> dict[str, pa.Array]:
     sentences = [utterance.words for voice in voices for utterance in voice.utterances]
     words = [word for sentence in sentences for word in sentence]
     return {
         "position": arrays.numbers(np.array([at for sentence in sentences for at in range(len(sentence))], np.int32)),
         "word": arrays.repeated([word.text for word in words]),
         "punctuation": arrays.repeated([word.punctuation if word.text else word.text for word in words]),
-        "syllables": _syllables(voices, languages),
+        "syllables": _syllables(voices, summary.foreignness),
         "pause_before_s": arrays.seconds([word.pause_before_s for word in words]),
         "pause_after_s": arrays.seconds([word.pause_after_s for word in words]),
     }
 
 
-def _syllables(voices: list[VoiceRows], languages: Languages) -> pa.Array:
+def _syllables(voices: list[VoiceRows], foreignness: Counter[str]) -> pa.Array:
     counts: list[int] = []
     for voice in voices:
         words = [word for utterance in voice.utterances for word in utterance.words]
         english = _speaks_english(words)
         if words[0].text is not None:
-            languages[voice.utterances[0].speaker, english] += len(words)
+            foreignness[voice.utterances[0].speaker] += -len(words) if english else len(words)
         counter = count_syllables if english else partial(count_syllables, english=False)
         counts += [
             1 if word.text is None else 0 if word.flags and _is_placeholder(word) else counter(word.text)
@@ -57,24 +55,14 @@ def _syllables(voices: list[VoiceRows], languages: Languages) -> pa.Array:
     return _column(counts)
 
 
-def foreign_speakers(languages: Languages) -> set[str]:
-    return {speaker for speaker, _ in languages if languages[speaker, False] > languages[speaker, True]}
-
-
 def recount_syllables(batch: pa.RecordBatch, foreign: set[str]) -> pa.Array:
     """The column, with the short recordings of the `foreign` speakers counted as not English."""
-    recordings, speakers, words, counts = (
-        batch[name].to_pylist() for name in ("recording", "speaker", "word", "syllables")
-    )
-    sizes = Counter(recordings)
-    return _column(
-        [
-            count_syllables(word, english=False)
-            if word and known and speaker in foreign and sizes[recording] < _FEW_WORDS
-            else known or 0
-            for recording, speaker, word, known in zip(recordings, speakers, words, counts, strict=True)
-        ]
-    )
+    given = batch.select(["recording", "speaker", "word", "syllables"]).to_pydict()
+    counts, sizes = [], Counter(given["recording"])
+    for recording, speaker, word, known in zip(*given.values(), strict=True):
+        is_doubtful = word and known and speaker in foreign and sizes[recording] < _FEW_WORDS
+        counts.append(count_syllables(word, english=False) if is_doubtful else known or 0)
+    return _column(counts)
 
 
 def _column(counts: list[int]) -> pa.Array:

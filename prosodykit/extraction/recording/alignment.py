@@ -1,11 +1,11 @@
 """Getting times for a recording's rows: by aligning its transcript or its phrases, or as segments of its audio."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,6 @@ from prosodykit.extraction.recording.words import Spoken
 # The message of such a problem is only the path. The pipeline says the rest, once for all of them.
 NOT_ENGLISH = "not English"
 
-_T = TypeVar("_T")
 _NO_TRACK = Track([], [], [])
 # A speaker with fewer words is taken to speak the language of the whole recording.
 _FEW_WORDS = 10
@@ -36,8 +35,7 @@ _PAD_S = 0.1
 _MODELS = threading.Lock()
 
 
-@dataclass(slots=True)
-class Timed:
+class Timed(NamedTuple):
     """Each speaker's words. `how` is read, aligned, transcribed or segmented; `text` goes with all of the segments."""
 
     spoken: Spoken
@@ -64,7 +62,7 @@ def time_words(
         for phrase in chain.from_iterable(find_phrases(untimed, np.inf)):
             phrase.time_lone_word()
         return Timed(spoken)
-    timer = _Timer(recording, sound, problems)
+    timer = _Timer(recording.path, sound, problems)
     timed = timer.from_phrases(spoken, untimed) if spoken else timer.from_text(text)
     if (folder := sound.options.saved_folder) and timed.how != "segmented":
         speakers = [(track.speaker, [word for word in words if word.text]) for track, words in timed.spoken]
@@ -77,7 +75,7 @@ def time_words(
 
 @dataclass(frozen=True, slots=True)
 class _Timer:
-    recording: Recording
+    path: str
     sound: AnalysedAudio
     problems: list[Problem]
 
@@ -85,7 +83,8 @@ class _Timer:
         flags: tuple[str, ...] = ()
         if not text and self.sound.options.transcribe:
             samples = self._samples(Phrase([(_NO_TRACK, [])], 0.0, self.sound.audio.duration_s))
-            text, flags = _ask(partial(align.transcribe, samples, self.sound.options.transcribe)), ("transcribed",)
+            with _model_in_use():
+                text, flags = align.transcribe(samples, self.sound.options.transcribe), ("transcribed",)
         words = transcript_words(text) if text else []
         if not (text and words):
             return self._segments(_NO_TRACK, None, ())
@@ -111,7 +110,7 @@ class _Timer:
             else:
                 foreign += thread
         if foreign:
-            self.problems.append(Problem(NOT_ENGLISH, self.recording.path))
+            self.problems.append(Problem(NOT_ENGLISH, self.path))
             spoken = [
                 phrase_segments(track, words, own, self._find_segments(track, ()), failed)
                 if (own := [phrase for phrase in foreign if phrase.speaker is track])
@@ -125,7 +124,7 @@ class _Timer:
             ("poor fit", forced, "fit their audio poorly", "have doubtful times, and the flag poor_fit"),
         ):
             places = [f"at {phrase.start_s:.2f} s" for phrase in phrases]
-            what = f"{self.recording.path}: phrases that {verdict}"
+            what = f"{self.path}: phrases that {verdict}"
             self.problems.extend(listed(kind, places, what, f"Their words {outcome}. Check their text and edges."))
         return Timed(spoken, "segmented" if len(foreign) == sum(map(len, threads)) else "aligned")
 
@@ -148,18 +147,15 @@ class _Timer:
         pad_s = _PAD_S if end_s < self.sound.audio.duration_s and not force else 0.0
         samples = np.pad(self._samples(phrase), (0, round(pad_s * align.SAMPLE_RATE)))
         try:
-            starts_s, ends_s = _ask(
-                partial(align.align_words, samples, texts, model=self.sound.options.align_model, force=force)
-            )
+            with _model_in_use():
+                starts_s, ends_s = align.align_words(samples, texts, model=self.sound.options.align_model, force=force)
         except RunError:
             raise
         except ProsodyError as error:
             return str(error)
         for word, first_s, last_s in zip(words, starts_s.tolist(), ends_s.tolist(), strict=True):
             word.flags = tuple(flag for flag in word.flags if flag != "untimed")
-            word.start_s, word.end_s = start_s + first_s, start_s + last_s
-            if pad_s and word.end_s > end_s:
-                word.end_s = end_s
+            word.start_s, word.end_s = start_s + first_s, min(start_s + last_s, end_s if pad_s else np.inf)
             if not word.end_s >= word.start_s:
                 untime(word)
             elif force:
@@ -194,10 +190,10 @@ class _Timer:
     def _align_or_segment(self, whole: Phrase, text: str, flags: tuple[str, ...]) -> Timed | None:
         """Time the words of a whole recording, or else return its segments."""
         if not self._can_align(text):
-            self.problems.append(Problem(NOT_ENGLISH, self.recording.path))
+            self.problems.append(Problem(NOT_ENGLISH, self.path))
         elif failure := self._align(whole):
             flags = ("not_aligned", *flags)
-            message = f"{self.recording.path} was cut into syllable-like segments, since {failure}"
+            message = f"{self.path} was cut into syllable-like segments, since {failure}"
             self.problems.append(Problem("not aligned", message))
         else:
             return None
@@ -209,7 +205,7 @@ class _Timer:
         segments = self._find_segments(track, flags)
         if not segments:
             raise ProsodyError(
-                f"{self.recording.path}: no speech was found in it. Check that it is not silent, or add an alignment."
+                f"{self.path}: no speech was found in it. Check that it is not silent, or add an alignment."
             )
         return Timed([(track, segments)], "segmented", text)
 
@@ -228,10 +224,11 @@ def _as_heard(word: Word) -> str:
     return "<unk>" if "unknown_word" in word.flags and text.strip("()").isalpha() else text
 
 
-def _ask(model: Callable[[], _T]) -> _T:
+@contextmanager
+def _model_in_use() -> Iterator[None]:
     try:
         with _MODELS:
-            return model()
+            yield
     except ProsodyError as error:
         # An error with a cause comes from the machine. The others are verdicts on one recording.
         if error.__cause__:

@@ -61,14 +61,12 @@ def speaker_channel(track: Track, words: list[Word], sound: AnalysedAudio, *, sh
     conversation = shared or (not segments and duration_s > SHORT_S and spoken_s <= 0.6 * duration_s)
     if conversation and (channel := _loudest_when_speaking(sound, words, _MARGIN_DB)) is not None:
         return channel
-    likeness = sound.likeness
     if _mix_cancels(sound):
         return 0
-    if likeness < _ALIKE and not conversation and not segments:
-        channel = _loudest_when_speaking(sound, words, _CLIP_MARGIN_DB)
-        if channel is not None:
-            return channel
-    if shared or abs(likeness) < _UNRELATED:
+    has_two_sounds = sound.likeness < _ALIKE and not conversation and not segments
+    if has_two_sounds and (channel := _loudest_when_speaking(sound, words, _CLIP_MARGIN_DB)) is not None:
+        return channel
+    if shared or abs(sound.likeness) < _UNRELATED:
         for word in words:
             word.flag("channels_mixed")
     return None

@@ -36,15 +36,13 @@ def check_overlaps(path: str, recording: str, words: list[Word], problems: list[
 def check_against_audio(path: str, words: list[Word], f0_hz: np.ndarray, audio: Audio, problems: list[Problem]) -> None:
     """Flag the words that lie outside the audio, and report words that lie on silence."""
     duration_s = audio.duration_s
-    late = [
-        index for index, word in enumerate(words) if word.end_s > duration_s + OVERHANG_S or word.start_s < -OVERHANG_S
-    ]
-    for index in late:
-        words[index].flag("outside_audio")
+    late = [word for word in words if word.end_s > duration_s + OVERHANG_S or word.start_s < -OVERHANG_S]
+    for word in late:
+        word.flag("outside_audio")
     if late:
-        word = words[late[0]]
+        word = late[0]
         message = (
-            f'{path}: word {late[0] + 1} ("{word.text}") runs from {word.start_s:.2f} to {word.end_s:.2f} s, '
+            f'{path}: word {words.index(word) + 1} ("{word.text}") runs from {word.start_s:.2f} to {word.end_s:.2f} s, '
             f"but {audio.path} lasts {duration_s:.2f} s. Words outside it ({len(late)}) have null acoustics. "
             "Check that the two belong together."
         )
@@ -77,13 +75,9 @@ def check_coverage(
     # Noises, the speakers who were left out, and phrases that were reported for not fitting their audio.
     for track, words in [*spoken, *((bystander, []) for bystander in sources.bystanders)]:
         said = {word.token for word in words if word.end_s >= word.start_s}
-        covered_s += [
-            (start_s, end_s)
-            for index, (token, start_s, end_s) in enumerate(
-                zip(track.tokens, track.starts_s, track.ends_s, strict=True)
-            )
-            if index not in said and end_s > start_s and not is_silence(token)
-        ]
+        for index, (start_s, end_s) in enumerate(zip(track.starts_s, track.ends_s, strict=True)):
+            if index not in said and end_s > start_s and not is_silence(track.tokens[index]):
+                covered_s.append((start_s, end_s))
     starts_s, ends_s = np.array(sorted(covered_s)).T
     opens_s, closes_s = np.append(0.0, np.maximum.accumulate(ends_s)), np.append(starts_s, sound.audio.duration_s)
     wide = closes_s - opens_s >= _SHORTEST_S

@@ -16,7 +16,7 @@ from prosodykit.corpus.align.loudness import FRAME_S, runs
 from prosodykit.corpus.problems import Problem, counted
 from prosodykit.corpus.text.words import Word
 from prosodykit.extraction.recording.sound import peaks_db, speech_level_db, times_of, untime
-from prosodykit.extraction.recording.words import Spoken
+from prosodykit.extraction.recording.words import Spoken, in_file_order
 
 _Span = tuple[float, float]
 
@@ -48,14 +48,10 @@ _LONGEST_OVERLAP_S = 10.0
 def check_clock(path: str, recognised: Spoken, problems: list[Problem]) -> None:
     """Take the times from a recogniser's words where its clock has run backwards, and report it."""
     if len({track.channel for track, _ in recognised}) == 1 and all(track.turns for track, _ in recognised):
-        turns = sorted(
-            ((track.turns or [])[word.token], number, place)
-            for number, (track, words) in enumerate(recognised)
-            for place, word in enumerate(words)
-        )
+        said = in_file_order(recognised)
         # Some files list one speaker's words and then the next one's.
-        if sum(before[1] != after[1] for before, after in pairwise(turns)) >= len(recognised):
-            _untime_backward(path, [recognised[number][1][place] for _, number, place in turns], problems, shared=True)
+        if sum(before is not after for (before, _), (after, _) in pairwise(said)) >= len(recognised):
+            _untime_backward(path, [word for _, word in said], problems, shared=True)
     for _, words in recognised:
         _untime_backward(path, words, problems)
 
@@ -155,10 +151,8 @@ def _restore_onsets(words: list[Word], sound: _Stretches) -> None:
     """A word that starts late leaves its onset in the pause before it, where it would pass for a missing word."""
     for before, word in pairwise(words):
         opens_s = sound.starts_s[own - 1] if (own := bisect_right(sound.starts_s, word.start_s)) else -inf
-        if (
-            _TOUCHING_S < round(word.start_s - opens_s, 6) <= _LONGEST_ONSET_S
-            and opens_s - before.end_s > sound.doubt_s
-        ):
+        is_late = _TOUCHING_S < round(word.start_s - opens_s, 6) <= _LONGEST_ONSET_S
+        if is_late and opens_s - before.end_s > sound.doubt_s:
             word.start_s = opens_s
 
 

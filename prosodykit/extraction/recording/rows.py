@@ -1,14 +1,13 @@
 """One recording's rows: its speakers, utterances, pauses, labels and acoustic values."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from prosodykit import features
-from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.labels import TEXT
 from prosodykit.corpus.limits import MAX_UTTERANCE_WORDS
 from prosodykit.corpus.problems import Problem
@@ -67,17 +66,15 @@ def read_rows(rows: Rows, options: ExtractOptions) -> None:
 
 def measure_rows(rows: Rows, options: ExtractOptions, spans_of: Callable[[Utterance], Sequence[Interval]]) -> None:
     recording, sources, problems = rows.recording, rows.sources, rows.problems
-    with (
-        open_audio(recording.audio) if recording.audio else nullcontext() as audio,
-        closing(AnalysedAudio(audio, recording, options)) if audio else nullcontext() as sound,
-    ):
+    with ExitStack() as files:
+        sound = AnalysedAudio(recording.audio, recording, options, files) if recording.audio else None
         recognised = [(track, words) for track, words in rows.spoken if track.recognised and is_timed(words)]
         timed = time_words(recording, rows.spoken, sources.text, sound, problems)
         if sound and recording.stretches and not (rows.spoken or timed.text):
             timed = name_timed(timed, sound)
         if recognised:
             check_clock(sources.tracks_path, recognised, problems)
-        rows.how, rows.audio_s = timed.how, audio.duration_s if audio else 0.0
+        rows.how, rows.audio_s = timed.how, sound.audio.duration_s if sound else 0.0
         bystanders = [word for bystander in sources.bystanders for word in track_words(bystander)]
         shared = len(timed.spoken) > 1 or bool(bystanders)
         channels: dict[int, int | None] = {}
@@ -110,9 +107,8 @@ def measure_rows(rows: Rows, options: ExtractOptions, spans_of: Callable[[Uttera
         if sound:
             check_coverage(sound, timed.spoken, list(channels.values()), sources, problems)
         if sound and options.frames_folder:
-            used = ((one, sound.frames(one)) for one in dict.fromkeys(voice.channel for voice in rows.voices))
             try:
-                write_frames(options.frames_folder, recording, used, options.settings())
+                write_frames(sound, options.frames_folder, [voice.channel for voice in rows.voices])
             except ProsodyError as error:
                 raise RunError(str(error)) from error
 

@@ -10,7 +10,7 @@ from typing import IO, Protocol
 import numpy as np
 
 from prosodykit import features
-from prosodykit.corpus.audio import Audio
+from prosodykit.corpus.audio import open_audio
 from prosodykit.corpus.recording import Recording
 from prosodykit.corpus.text.words import Word
 from prosodykit.extraction.options import ExtractOptions
@@ -67,15 +67,14 @@ def speech_level_db(frames: features.Frames, words: list[Word]) -> float:
 
 
 class AnalysedAudio:
-    def __init__(self, audio: Audio, recording: Recording, options: ExtractOptions) -> None:
-        self.audio, self.recording, self.options = audio, recording, options
+    """`files` closes the audio, and any frames that wait on disk."""
+
+    def __init__(self, path: str, recording: Recording, options: ExtractOptions, files: ExitStack) -> None:
+        self.audio, self.recording, self.options = files.enter_context(open_audio(path)), recording, options
         self._analyse = partial(features.analyse, pitch=options.pitch, families=families_of(options.level))
         self._frames: dict[int | None, features.Frames] = {}
         self._aside: dict[int | None, tuple[IO[bytes], float, tuple[str, ...]]] = {}
-        self._files = ExitStack()
-
-    def close(self) -> None:
-        self._files.close()
+        self._files = files
 
     def frames(self, channel: int | None) -> features.Frames:
         if channel not in self._frames:

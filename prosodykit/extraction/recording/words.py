@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from math import nan
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from prosodykit.corpus.text.words import BARE_SILENCES, Word, holds_phrases, tra
 from prosodykit.corpus.token_tracks import Item, Track, by_speaker
 from prosodykit.corpus.word_sources import Sources, count_marks
 from prosodykit.errors import ProsodyError
+from prosodykit.extraction.recording.sound import untime
 
 Spoken = list[tuple[Track, list[Word]]]
 
@@ -72,8 +72,7 @@ def _phrase_words(track: Track) -> tuple[Track, list[Word]]:
     # A pause between two phrases may be spelled like a word.
     words = phrase_words(["" if token.strip().lower() in BARE_SILENCES else token for token in track.tokens])
     for word in words:
-        word.start_s = word.end_s = nan
-        word.flag("untimed")
+        untime(word)
     if track.sentence_ids:
         return track, words
     return replace(track, sentence_ids=[f"#{index}" for index in range(len(track.tokens))], numbered=True), words
@@ -82,18 +81,17 @@ def _phrase_words(track: Track) -> tuple[Track, list[Word]]:
 def _by_turns(track: Track, turns: list[Item]) -> list[Track]:
     """An alignment of one unnamed speaker, parted among those whom its transcript names."""
     words, written = phrase_words(track.tokens), phrase_words([turn.text for turn in turns])
+    ours, given = ([spelling(word.text or "") for word in own] for own in (words, written))
     speakers: dict[int, str | None] = {}
-    for edit, first, stop, their_first, their_stop in edits(
-        *([spelling(word.text or "") for word in own] for own in (words, written))
-    ):
+    for edit, first, stop, their_first, their_stop in edits(ours, given):
         if edit == "delete":
             continue
         for step, word in enumerate(words[first:stop]):
             theirs = written[their_first + step * (their_stop - their_first) // (stop - first)]
             if edit == "equal" or stop - first < _FEW_WORDS:
                 speakers[word.token] = turns[theirs.token].speaker
-    same = {spelling(word.text or "") for word in written}
-    if 2 * sum(spelling(word.text or "") in same for word in words) <= len(words) or not speakers:
+    same = set(given)
+    if 2 * sum(one in same for one in ours) <= len(words) or not speakers:
         return [track]
     speaker = next(iter(speakers.values()))
     return by_speaker(track, [speaker := speakers.get(token, speaker) for token in range(len(track.tokens))])
@@ -139,10 +137,14 @@ def _apply_own_text(spoken: Spoken, applied: str | None) -> None:
                 punctuate(words, track.text, restore=False)
 
 
+def in_file_order(spoken: Spoken) -> list[tuple[Track, Word]]:
+    said = [(track, word) for track, words in spoken for word in words]
+    return sorted(said, key=lambda pair: (pair[0].turns or [])[pair[1].token])
+
+
 def _everyone(spoken: Spoken) -> list[Word]:
     """All the speakers' words, in the order of their file or else of their times."""
     if all(track.turns for track, _ in spoken):
-        placed = [((track.turns or [])[word.token], word) for track, words in spoken for word in words]
-        return [word for _, word in sorted(placed, key=lambda pair: pair[0])]
+        return [word for _, word in in_file_order(spoken)]
     timed = (word for _, words in spoken for word in words if word.start_s == word.start_s)
     return sorted(timed, key=lambda word: word.start_s)

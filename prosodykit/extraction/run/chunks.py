@@ -32,7 +32,7 @@ def file_state(path: str | Path) -> tuple[int, int, int]:
 
 
 def _cost(recording: Recording) -> int:
-    cost = _TOKEN_COST * sum(len(track.tokens) for track in recording.tracks) if recording.tracks else 0
+    cost = _TOKEN_COST * sum(len(track.tokens) for track in recording.tracks or ())
     if recording.audio is None and recording.tracks:
         return cost
     if recording.tracks:

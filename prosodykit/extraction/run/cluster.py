@@ -2,13 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from prosodykit.errors import ProsodyError
-from prosodykit.pools import dask_client
 from prosodykit.progress import Progress
 
 # Workers come and go as a batch system starts and ends their jobs.
@@ -19,7 +18,7 @@ class DaskWorkers:
     def __init__(self, client: Any, address: str, jobs: int | None, progress: Progress) -> None:
         self._client, self._address, self._jobs, self._progress = client, address, jobs, progress
         self._executor = client.get_executor(pure=False)
-        self._running: dict[Future[Any], Any] = {}
+        self.running: dict[Future[Any], Any] = {}
         self._threads, self._counted_at = 1, -_RECOUNT_S
 
     @property
@@ -29,20 +28,20 @@ class DaskWorkers:
 
     def has_room(self) -> bool:
         # A second task waits at each worker, to hide the trip through the scheduler.
-        return len(self._running) < (self._jobs or 2 * self.size)
+        return len(self.running) < (self._jobs or 2 * self.size)
 
     def start(self, task: Callable[[], Any], ticket: Any) -> None:
         self._check_connected()
-        self._running[self._executor.submit(task)] = ticket
+        self.running[self._executor.submit(task)] = ticket
 
     def finished(self) -> tuple[Any, Any]:
         """The ticket and result of the next task to end. The result is None if the task kept killing workers."""
         from distributed import KilledWorker
 
-        while not (done := wait(self._running, _RECOUNT_S, FIRST_COMPLETED).done):
+        while not (done := wait(self.running, _RECOUNT_S, FIRST_COMPLETED).done):
             self._recount()
         future = done.pop()
-        ticket = self._running.pop(future)
+        ticket = self.running.pop(future)
         try:
             return ticket, future.result()
         except KilledWorker:
@@ -72,15 +71,11 @@ class DaskWorkers:
         )
 
 
-@contextmanager
-def open_cluster(address: str, jobs: int | None, shared: list[str], progress: Progress) -> Iterator[DaskWorkers]:
-    """Every worker must see the `shared` paths."""
-    with dask_client(address) as client:
-        for path in shared:
-            for worker, seen in client.run(os.path.exists, path, on_error="return").items():
-                if seen is False:
-                    raise ProsodyError(
-                        f"The Dask worker at {worker} cannot see {path}. "
-                        "Put it on a file system that every worker mounts at the same path."
-                    )
-        yield DaskWorkers(client, address, jobs, progress)
+def check_seen(client: Any, paths: list[str | Path | None]) -> None:
+    for path in map(str, filter(None, paths)):
+        for worker, seen in client.run(os.path.exists, path, on_error="return").items():
+            if seen is False:
+                raise ProsodyError(
+                    f"The Dask worker at {worker} cannot see {path}. "
+                    "Put it on a file system that every worker mounts at the same path."
+                )

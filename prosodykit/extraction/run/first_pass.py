@@ -1,8 +1,7 @@
 """The first pass. A chunk of recordings becomes one part of the table, whatever happens to any other chunk."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +13,6 @@ from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Labels, Recording
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.levels import LEVELS, given_labels, shared_columns
-from prosodykit.extraction.levels.word import Languages
 from prosodykit.extraction.options import ExtractOptions
 from prosodykit.extraction.recording.alignment import RunError
 from prosodykit.extraction.recording.channels import option_name
@@ -55,45 +53,38 @@ class TablePart:
     summary: Summary
     batch: pa.RecordBatch | None = None
     pooled: np.ndarray | None = None
-    label_kinds: dict[str, set[str]] = field(default_factory=dict)
-    languages: Languages = field(default_factory=Counter)
 
 
 def extract_chunk(run: RunContext, recordings: list[Recording]) -> TablePart:
-    with decoding(run.options.encoding) as doubts:
-        part = _extract(run, recordings)
-    part.summary.problems += doubts
-    return part
-
-
-def _extract(run: RunContext, recordings: list[Recording]) -> TablePart:
     # Taken first, so that a file that changes while it is read is read again.
     stamp = ChunkStamp(recordings[0].name, len(recordings), fingerprint(run.key, recordings))
     everything = done = [Rows(recording) for recording in recordings]
-    # A step runs over the whole chunk before the next begins. The kernels would else evict its code from the CPU.
-    for step in (
-        partial(read_rows, options=run.options),
-        partial(measure_rows, options=run.options, spans_of=LEVELS[run.options.level].spans),
-        partial(name_rows, one_recording=run.one_recording),
-    ):
-        done = [rows for rows in done if _survives(step, rows)]
+    with decoding(run.options.encoding) as doubts:
+        # A step runs over the whole chunk before the next begins. The kernels would else evict its code from the CPU.
+        for step in (
+            partial(read_rows, options=run.options),
+            partial(measure_rows, options=run.options, spans_of=LEVELS[run.options.level].spans),
+            partial(name_rows, one_recording=run.one_recording),
+        ):
+            done = [rows for rows in done if _survives(step, rows)]
     try:
-        return _part(stamp, everything, done, run)
+        part = _part(stamp, run, done)
     except Exception:
         # The columns are built for the whole chunk at once, so each recording is tried alone to find the one at fault.
-        done = [rows for rows in done if _survives(lambda one: _part(stamp, [], [one], run), rows)]
-        return _part(stamp, everything, done, run)
+        part = _part(stamp, run, [rows for rows in done if _survives(lambda one: _part(stamp, run, [one]), rows)])
+    part.summary.problems = [problem for rows in everything for problem in _problems(rows)] + doubts
+    return part
 
 
-def _part(stamp: ChunkStamp, everything: list[Rows], done: list[Rows], run: RunContext) -> TablePart:
-    part = TablePart(stamp, Summary(problems=[problem for rows in everything for problem in _problems(rows)]))
+def _part(stamp: ChunkStamp, run: RunContext, done: list[Rows]) -> TablePart:
+    part = TablePart(stamp, Summary())
     if not done:
         return part
     voices = [voice for rows in done for voice in rows.voices]
-    columns = shared_columns(done) | LEVELS[run.options.level].columns(voices, part.languages)
+    columns = shared_columns(done) | LEVELS[run.options.level].columns(voices, part.summary)
     for name, column in given_labels(voices, run.speaker_labels).items():
         columns[LABEL_MARK + name] = column
-        part.label_kinds[name] = value_kinds(column.dictionary.to_pylist())
+        part.summary.label_kinds[name] = value_kinds(column.dictionary.to_pylist())
     part.batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
     if any(rows.recording.audio for rows in done):
         part.pooled = np.concatenate(list(map(_pooled, voices)))

@@ -9,16 +9,16 @@ import os
 import struct
 import tempfile
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 
+from prosodykit.corpus.problems import Problem
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.run.first_pass import ChunkStamp, TablePart
 from prosodykit.extraction.summary import Summary
@@ -36,7 +36,8 @@ class Journal:
     def __init__(self, file: IO[bytes], out: Path, *, interrupted: bool = False) -> None:
         self._file, self._out, self._end = file, out, 0
         self.interrupted = interrupted
-        self.holds_rows = False
+        # Parts that have not been looked at yet may be worth keeping.
+        self.holds_rows = bool(file.seek(0, os.SEEK_END))
 
     def recover(self) -> Iterator[tuple[int, TablePart]]:
         """What an earlier run left, up to the first record that is not whole. New parts go after it."""
@@ -90,12 +91,8 @@ class Journal:
 
 
 def _pack(part: TablePart) -> list[bytes]:
-    facts = {
-        "stamp": asdict(part.stamp),
-        "summary": part.summary.counts(),
-        "label_kinds": part.label_kinds,
-        "languages": list(part.languages.items()),
-    }
+    problems = list(map(astuple, part.summary.problems))
+    facts = {"source": asdict(part.stamp), "summary": part.summary.counts() | {"problems": problems}}
     rows = io.BytesIO()
     if part.batch is not None:
         with pa.ipc.new_stream(rows, part.batch.schema) as writer:
@@ -106,14 +103,12 @@ def _pack(part: TablePart) -> list[bytes]:
 
 def _unpack(text: bytes, rows: bytes, pooled: bytes) -> TablePart:
     facts = json.loads(text)
-    return TablePart(
-        ChunkStamp(**facts["stamp"]),
-        Summary.from_counts(facts["summary"]),
-        pa.ipc.open_stream(rows).read_next_batch() if rows else None,
-        np.frombuffer(pooled, "<f4").reshape(-1, POOLED_WIDTH) if pooled else None,
-        {name: set(kinds) for name, kinds in facts["label_kinds"].items()},
-        Counter({(speaker, english): words for (speaker, english), words in facts["languages"]}),
-    )
+    problems = facts["summary"].pop("problems")
+    summary = Summary(problems=[Problem(kind, said, skipped, tuple(items)) for kind, said, skipped, items in problems])
+    summary.add(facts["summary"])
+    batch = pa.ipc.open_stream(rows).read_next_batch() if rows else None
+    values = np.frombuffer(pooled, "<f4").reshape(-1, POOLED_WIDTH) if pooled else None
+    return TablePart(ChunkStamp(**facts["source"]), summary, batch, values)
 
 
 @contextmanager
@@ -137,8 +132,6 @@ def open_journal(out: Path | None, progress: Progress) -> Iterator[Journal]:
             yield Journal(stack.enter_context(tempfile.TemporaryFile(buffering=0, dir=out.parent, prefix=".")), out)
             return
         journal = Journal(file, out, interrupted=interrupted)
-        # Parts that have not been looked at yet may be worth keeping.
-        journal.holds_rows = bool(file.seek(0, os.SEEK_END))
         try:
             yield journal
             journal.clear()

@@ -49,40 +49,40 @@ class LocalWorkers:
     def __init__(self, jobs: int | None, *, forking: bool) -> None:
         self._jobs, self._forking = jobs, forking
         self._idle = [] if forking else _lingering.pop(self._setting(), [])
-        self._busy: dict[Any, tuple[_Worker, Any]] = {}
+        self.running: dict[Any, tuple[_Worker, Any]] = {}
 
     @cached_property
     def size(self) -> int:
         return self._jobs or available_cores()
 
     def has_room(self) -> bool:
-        return not self._busy or len(self._busy) < self.size
+        return not self.running or len(self.running) < self.size
 
     def start(self, task: Callable[[], Any], ticket: Any) -> None:
         while self._idle and not self._idle[-1].process.is_alive():
             self._idle.pop().pipe.close()
         worker = self._idle.pop() if self._idle else self._new_worker()
-        self._busy[worker.pipe] = worker, ticket
+        self.running[worker.pipe] = worker, ticket
         with suppress(OSError):  # `finished` finds it dead
             worker.pipe.send(task)
 
     def finished(self) -> tuple[Any, Any]:
         """The ticket and result of the next task to end. The result is None if the task's process died."""
-        pipe = wait(list(self._busy))[0]
-        worker, ticket = self._busy[pipe]
+        pipe = wait(list(self.running))[0]
+        worker, ticket = self.running[pipe]
         try:
             result = worker.pipe.recv()
             self._idle.append(worker)
         except (EOFError, OSError):
             result = None
             _stop([worker])
-        del self._busy[pipe]
+        del self.running[pipe]
         if isinstance(result, Exception):
             raise result
         return ticket, result
 
     def close(self) -> None:
-        _stop([worker for worker, _ in self._busy.values()])
+        _stop([worker for worker, _ in self.running.values()])
         if self._forking:
             _stop(self._idle)
         else:

@@ -5,7 +5,10 @@ from bisect import bisect_left
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
+
 from prosodykit import __version__, hub
+from prosodykit.corpus.align.loudness import runs
 from prosodykit.corpus.finding.discovery import Corpus
 from prosodykit.corpus.output_files import NOT_SAVED, file_for
 from prosodykit.corpus.problems import counted
@@ -40,24 +43,20 @@ def resume(
     journal: Journal, run: RunContext, recordings: list[Recording], parts: TableParts, progress: Progress
 ) -> list[range]:
     """Add the journal's parts that still stand to `parts`, and return the spans of `recordings` that are left to do."""
-    done = bytearray(len(recordings) + 1)
-    found = False
+    done, found = np.zeros(len(recordings), bool), False
     for offset, part in journal.recover():
         found = True
         start = bisect_left(recordings, part.stamp.first, key=attrgetter("name"))
         stop = min(start + part.stamp.count, len(recordings))
-        if start < stop and not any(done[start:stop]) and _stands(part, run, recordings[start:stop]):
-            done[start:stop] = b"\1" * (stop - start)
+        if start < stop and not done[start:stop].any() and _stands(part, run, recordings[start:stop]):
+            done[start:stop] = True
             parts.add(start, offset, part)
-    if count := sum(done):
+    if count := done.sum():
         progress.say(f"Resuming: an earlier run finished {count:,} of {counted(len(recordings), 'recording')}.")
     elif found:
         progress.say("Starting afresh: files or settings have changed since the earlier, unfinished run.")
         journal.clear()
-    spans, stop, done[-1] = [], 0, 1
-    while (start := done.find(0, stop)) >= 0:
-        spans.append(range(start, stop := done.index(1, start)))
-    return spans
+    return [range(start, stop) for start, stop in runs(~done).tolist()]
 
 
 def _stands(part: TablePart, run: RunContext, recordings: list[Recording]) -> bool:

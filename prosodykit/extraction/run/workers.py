@@ -12,10 +12,11 @@ from prosodykit.corpus.audio import is_plain
 from prosodykit.corpus.problems import Problem
 from prosodykit.corpus.recording import Recording
 from prosodykit.extraction.run.chunks import costs_under, deal
-from prosodykit.extraction.run.cluster import DaskWorkers, open_cluster
+from prosodykit.extraction.run.cluster import DaskWorkers, check_seen
 from prosodykit.extraction.run.first_pass import ChunkStamp, RunContext, TablePart, extract_chunk
 from prosodykit.extraction.run.processes import LocalWorkers, can_fork
 from prosodykit.extraction.summary import Summary
+from prosodykit.pools import dask_client
 from prosodykit.progress import Progress
 
 # Less work than this, in bytes of audio, does not repay a second worker.
@@ -33,10 +34,9 @@ def run_chunks(
         return
     options = run.options
     if options.scheduler is not None:
-        shared = [recordings[0].audio or recordings[0].path]
-        shared += map(str, filter(None, (options.saved_folder, options.frames_folder)))
-        with open_cluster(options.scheduler, options.jobs, shared, progress) as cluster:
-            yield from _run_on(cluster, run, recordings, spans)
+        with dask_client(options.scheduler) as client:
+            check_seen(client, [recordings[0].audio or recordings[0].path, options.saved_folder, options.frames_folder])
+            yield from _run_on(DaskWorkers(client, options.scheduler, options.jobs, progress), run, recordings, spans)
         return
     forking = can_fork() and not (options.align_model or options.transcribe)
     wanted = [recordings[number] for span in spans for number in span]
@@ -60,40 +60,33 @@ def _run_on(
     def start(chunk: range) -> None:
         workers.start(partial(extract_chunk, run, recordings[chunk.start : chunk.stop]), chunk)
 
-    fresh = deal(recordings, spans, lambda: workers.size)
-    waiting: deque[range] = deque()
-    suspects: deque[range] = deque()
-    running, result = 0, None
-    while True:
-        # The next chunk is ready, and goes out before the last part is stored, so that no worker waits for either.
-        while True:
-            if not waiting and (chunk := next(fresh, None)):
-                waiting.append(chunk)
-            if suspects or not (waiting and workers.has_room()):
-                break
+    def fill() -> None:
+        """The next chunk is kept ready, so that no worker waits for it to be dealt."""
+        while waiting and not suspects and workers.has_room():
             start(waiting.popleft())
-            running += 1
-        if result:
-            yield result
-            result = None
-        if running:
-            # The second pass needs it, and here its loading costs no waiting.
-            import_module("pyarrow.compute")
-            chunk, part = workers.finished()
-            running -= 1
-            if part is not None:
-                result = chunk, part
-            elif len(chunk) > 1:
-                waiting += (range(number, number + 1) for number in chunk)
-            else:
-                suspects.append(chunk)
-        elif suspects:
-            # A neighbour may have taken the memory, or shared the process, so the last try runs alone.
+            if not waiting:
+                waiting.extend(itertools.islice(fresh, 1))
+
+    fresh = deal(recordings, spans, lambda: workers.size)
+    waiting, suspects = deque([next(fresh)]), deque[range]()
+    fill()
+    # The second pass needs it, and here its loading costs no waiting.
+    import_module("pyarrow.compute")
+    while workers.running or suspects:
+        # A neighbour may have taken the memory, or shared the process, so the last try runs alone.
+        if is_last_try := not workers.running:
             start(suspects.popleft())
-            chunk, part = workers.finished()
-            result = chunk, part or _crashed(recordings[chunk.start])
-        else:
-            return
+        chunk, part = workers.finished()
+        if part is None and is_last_try:
+            part = _crashed(recordings[chunk.start])
+        elif part is None and len(chunk) > 1:
+            waiting.extend(range(number, number + 1) for number in chunk)
+        elif part is None:
+            suspects.append(chunk)
+        # More work goes out before this part is stored.
+        fill()
+        if part is not None:
+            yield chunk, part
 
 
 def _crashed(recording: Recording) -> TablePart:

@@ -54,6 +54,5 @@ def _columns(batch: pa.RecordBatch, declared: dict[str, Column]) -> Iterator[pa.
         elif declared[name].kind == "strings":
             yield pc.binary_join(column, arrays.strings([";"])[0])
         else:
-            values, known, width = column.flatten(), arrays.known(column), declared[name].width
-            firsts = np.maximum(np.cumsum(known) - 1, 0) * width
-            yield from (values.take(arrays.numbers(firsts + point, known)) for point in range(width))
+            points = arrays.numbers(np.arange(declared[name].width))
+            yield from (pc.list_element(column, point) for point in points)

@@ -3,8 +3,8 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -25,9 +25,8 @@ _OTHER_FORMATS = (".arrow", ".bz2", ".feather", ".gz", ".rda", ".rdata", ".rds",
 
 def check_format(out: Path) -> None:
     """Refuse a table whose name promises another format."""
-    if not delimiter_of(out) and (
-        split_name(out.name)[1] not in ("", ".parquet") or out.suffix.lower() in _OTHER_FORMATS
-    ):
+    is_other = split_name(out.name)[1] not in ("", ".parquet") or out.suffix.lower() in _OTHER_FORMATS
+    if is_other and not delimiter_of(out):
         raise UsageError(
             f"The table cannot be written as {out.suffix}. End its name in .parquet, .csv, .tsv or .csv.gz."
         )
@@ -79,29 +78,27 @@ def claim_folders(inputs: Inputs, options: ExtractOptions, recordings: list[Reco
             mark.touch()
 
 
-@contextmanager
-def unpacking_folder(out: Path | None) -> Iterator[Callable[[], Path]]:
-    """A private folder for audio that came inside a table. It is made when first asked for, and deleted at the end.
+def unpacking_folder(out: Path | None, cleaning: ExitStack) -> Callable[[], Path]:
+    """A private folder for audio that came inside a table. It is made when first asked for, and `cleaning` deletes it.
 
     Beside `out`, a cluster's workers can reach it, and the next run deletes what a killed one left.
     """
     beside = hidden_beside(out, "audio") if out else None
     if beside:
         shutil.rmtree(beside, ignore_errors=True)
-    with ExitStack() as cleaning:
 
-        @cache
-        def folder() -> Path:
-            try:
-                if beside:
-                    beside.mkdir(0o700)
-                path = beside or Path(tempfile.mkdtemp(prefix="prosodykit-"))
-            except OSError as error:
-                raise unwritable(beside or Path(tempfile.gettempdir()), error) from error
-            cleaning.callback(shutil.rmtree, path, ignore_errors=True)
-            return path
+    @cache
+    def folder() -> Path:
+        try:
+            if beside:
+                beside.mkdir(0o700)
+            path = beside or Path(tempfile.mkdtemp(prefix="prosodykit-"))
+        except OSError as error:
+            raise unwritable(beside or Path(tempfile.gettempdir()), error) from error
+        cleaning.callback(shutil.rmtree, path, ignore_errors=True)
+        return path
 
-        yield folder
+    return folder
 
 
 def _real(path: Path) -> Path:

@@ -1,9 +1,8 @@
 """Frame tracks as Parquet, one file a recording."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ from prosodykit import features
 from prosodykit.corpus.output_files import file_for, write_file
 from prosodykit.corpus.recording import Recording
 from prosodykit.extraction import arrays
+from prosodykit.extraction.recording.sound import AnalysedAudio
 from prosodykit.features.frames import FRAME_RATE_HZ
 from prosodykit.table.schema import metadata, schema_of
 
@@ -24,24 +24,19 @@ def frames_path(folder: Path, recording: Recording) -> Path:
     return file_for(folder, recording.name, ".parquet")
 
 
-def write_frames(
-    folder: Path,
-    recording: Recording,
-    channels: Iterable[tuple[int | None, features.Frames]],
-    settings: Mapping[str, Any],
-) -> None:
+def write_frames(sound: AnalysedAudio, folder: Path, channels: Iterable[int | None]) -> None:
     """A row for each frame of each channel that gave words."""
-    schema = schema_of("frame").with_metadata(metadata(settings))
+    recording, schema = sound.recording, schema_of("frame").with_metadata(metadata(sound.options.settings()))
     with write_file(frames_path(folder, recording)) as file, pq.ParquetWriter(file, schema, **_FRAME_OPTIONS) as writer:
-        for channel, frames in channels:
+        for channel in dict.fromkeys(channels):
+            frames = sound.frames(channel)
             for first in range(0, frames.tracks.shape[1], _GROUP_FRAMES):
                 some = replace(frames, tracks=frames.tracks[:, first : first + _GROUP_FRAMES])
                 count = some.tracks.shape[1]
+                in_rows = np.full(count, -1 if channel is None else channel, np.int32)
                 columns = {
                     "recording": arrays.repeated([recording.name], count).dictionary_decode(),
-                    "channel": arrays.numbers(
-                        np.full(count, channel or 0, np.int32), np.full(count, channel is not None)
-                    ),
+                    "channel": arrays.numbers(in_rows, in_rows >= 0),
                     "time_s": arrays.numbers((np.arange(count) + first + 0.5) / FRAME_RATE_HZ),
                     "intensity_db": arrays.numbers(some.intensity_db),
                     **dict(zip(features.TIMBRE_TRACKS, map(arrays.numbers, some.timbre.T), strict=True)),

@@ -1,7 +1,6 @@
 """The second pass, over the parts and not the audio: values relative to each speaker, and a type for each label."""
 
 from array import array
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -45,18 +44,13 @@ class TableParts:
         self._entries: list[_Entry] = []
         self._counts = Summary()
         self._values: dict[str, array[float]] = {}
-        self._kinds: dict[str, set[str]] = {}
-        self._languages: word.Languages = Counter()
 
     def add(self, start: int, offset: int, part: TablePart) -> None:
         """`start` is the number of the part's first recording, and `offset` its place in the journal."""
-        self._entries.append(_Entry(start, offset, tuple(part.label_kinds), part.summary.problems))
-        self._counts.add(part.summary)
-        self._languages.update(part.languages)
-        for name, kinds in part.label_kinds.items():
-            self._kinds.setdefault(name, set()).update(kinds)
+        self._entries.append(_Entry(start, offset, tuple(part.summary.label_kinds), part.summary.problems))
+        self._counts.add(part.summary.counts())
         if part.batch is not None and part.pooled is not None:
-            speakers, codes = _speakers(part.batch)
+            speakers, codes = part.batch["speaker"].dictionary.to_pylist(), arrays.codes(part.batch["speaker"])
             values = part.pooled[:, [features.POOLED[name].start for name in self._baselines]]
             for code, speaker in enumerate(speakers):
                 self._values.setdefault(speaker.casefold(), array("f")).frombytes(values[codes == code].tobytes())
@@ -83,7 +77,7 @@ class TableParts:
         """Known once every part has been added."""
         labels = self.label_names
         fields = [
-            pa.field(name, _LABEL_TYPES[column_kind(label, self._kinds[label])])
+            pa.field(name, _LABEL_TYPES[column_kind(label, self._counts.label_kinds[label])])
             for label, name in zip(labels, label_columns(labels, self.columns), strict=True)
         ]
         return pa.schema([*schema_of(self._options.level), *fields], metadata(self._options.settings()))
@@ -92,10 +86,9 @@ class TableParts:
         sources = [*self.columns, *(LABEL_MARK + name for name in self.label_names)]
         for columns in self._finished():
             for start, stop in pairwise(_cuts(columns)):
+                piece = {name: column.slice(start, stop - start) for name, column in columns.items()}
                 finished = [
-                    _decoded(columns[source].slice(start, stop - start), field.type)
-                    if source in columns
-                    else pa.nulls(stop - start, field.type)
+                    _decoded(piece[source], field.type) if source in piece else pa.nulls(stop - start, field.type)
                     for source, field in zip(sources, self.schema, strict=True)
                 ]
                 yield pa.RecordBatch.from_arrays(finished, schema=self.schema)
@@ -111,29 +104,27 @@ class TableParts:
     def _finished(self) -> Iterator[dict[str, pa.Array]]:
         """Each part's columns, in the corpus's order. Their texts are still stored once each."""
         medians = {speaker: self._medians(values) for speaker, values in self._values.items()}
-        foreign = word.foreign_speakers(self._languages)
+        foreign = {speaker for speaker, lead in self._counts.foreignness.items() if lead > 0}
         spelled = one_spelling(self._counts.speakers)
         for entry in sorted(self._entries):
             part = self._journal.read(entry.offset)
             if (batch := part.batch) is None:
                 continue
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-            speakers, codes = _speakers(batch)
+            speakers = batch["speaker"].dictionary.to_pylist()
             if not foreign.isdisjoint(speakers):
                 columns["syllables"] = word.recount_syllables(batch, foreign)
             if (names := [spelled.get(name, name) for name in speakers]) != speakers:
                 columns["speaker"] = pa.DictionaryArray.from_arrays(batch["speaker"].indices, arrays.strings(names))
             if part.pooled is not None:
                 own = np.array([medians[name.casefold()] for name in speakers], np.float32)
-                columns |= self._measured(part.pooled, own[codes])
+                columns |= self._measured(part.pooled, own[arrays.codes(batch["speaker"])])
             yield columns
 
     def _medians(self, values: "array[float]") -> list[float]:
         by_column = np.frombuffer(values, np.float32).reshape(-1, len(self._baselines)).T
-        known = (
-            self._as_heard(name, one[~np.isnan(one)]) for name, one in zip(self._baselines, by_column, strict=True)
-        )
-        return [float(np.median(one)) if len(one) else np.nan for one in known]
+        heard = [self._as_heard(*pair) for pair in zip(self._baselines, by_column, strict=True)]
+        return [np.nan if np.isnan(one).all() else float(np.median(one[~np.isnan(one)])) for one in heard]
 
     def _as_heard(self, name: str, values: np.ndarray) -> np.ndarray:
         """Hertz become semitones above 1 Hz."""
@@ -157,11 +148,6 @@ def _cuts(columns: dict[str, pa.Array]) -> list[int]:
     texts = [column for column in columns.values() if isinstance(column, pa.DictionaryArray)]
     sizes = np.cumsum(np.sum([arrays.text_bytes(column) for column in texts], axis=0, dtype=np.int64))
     return [*np.flatnonzero(np.diff(sizes // _BATCH_TEXT_BYTES, prepend=-1)).tolist(), len(sizes)]
-
-
-def _speakers(batch: pa.RecordBatch) -> tuple[list[str], np.ndarray]:
-    column = batch["speaker"]
-    return column.dictionary.to_pylist(), arrays.codes(column)
 
 
 def _decoded(column: pa.Array, wanted: pa.DataType) -> pa.Array:

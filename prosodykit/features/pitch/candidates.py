@@ -3,7 +3,7 @@
 Lags are in samples at 4 kHz. Correlations are taken over single hops, and a frame is a weighted sum of three.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -79,8 +79,7 @@ _hop_before, _own_hop, _hop_after = map(straddling, range(_MIDDLE - 1, _MIDDLE +
 _LOW, _ENVELOPE, _FLATTENED, _RUNNING, _CURVE_ROWS = range(0, 5 * _LAGS, _LAGS)
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(NamedTuple):
     lags: np.ndarray
     """(candidate, column)"""
     evidence: np.ndarray
@@ -93,7 +92,7 @@ def find_candidates(bands: Bands) -> Candidates:
     columns = bands.low.shape[1]
     found = Candidates(empty(CANDIDATES, columns), empty(EVIDENCE, CANDIDATES * columns), empty(MAINS + 1, columns))
     scratch = empty(_ENERGY + _WINDOW), empty(4 * _LAGS, 2 * LANES), empty(_CURVE_ROWS)
-    _search(bands.low, bands.envelope, _PREFERENCE, *scratch, found.lags, found.evidence, found.summary)
+    _search(bands.low, bands.envelope, _PREFERENCE, *scratch, *found)
     return found
 
 
@@ -248,12 +247,8 @@ def _describe(peak: Lanes, hops: np.ndarray, curves: np.ndarray, evidence: np.nd
     for band in range(2):
         half_row, double_row = (ENVELOPE_AT_HALF, ENVELOPE_AT_DOUBLE) if band else (AT_HALF, AT_DOUBLE)
         store(evidence, half_row, at, gather(curves, band * _LAGS, 0, 0.5 * lag + 0.5))
-        store(
-            evidence,
-            double_row,
-            at,
-            where(double < _LAGS, gather(curves, band * _LAGS, 0, smaller(double, _LAGS - 1)), 0),
-        )
+        at_double = gather(curves, band * _LAGS, 0, smaller(double, _LAGS - 1))
+        store(evidence, double_row, at, where(double < _LAGS, at_double, 0))
     products, norms = gather_run(hops, 0, _MIDDLE - 2, whole), gather_run(hops, _LAGS, _MIDDLE - 2, whole)
     for hop in range(5):
         store(evidence, HOPS + hop, at, products[hop] / norms[hop])

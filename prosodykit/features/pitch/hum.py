@@ -9,16 +9,8 @@ import math
 
 import numpy as np
 
-from prosodykit.features.bands import LEAD, PITCH_RATE_HZ, Bands
-from prosodykit.features.pitch.candidates import (
-    ABOVE_SHORTER,
-    DULLNESS,
-    HEIGHT,
-    LOW_DB,
-    MIDDLE_OCTAVE,
-    OCTAVE,
-    Candidates,
-)
+from prosodykit.features.bands import LEAD, PITCH_RATE_HZ
+from prosodykit.features.pitch.candidates import ABOVE_SHORTER, DULLNESS, HEIGHT, LOW_DB, MIDDLE_OCTAVE, OCTAVE
 from prosodykit.features.simd.compiler import INT, MATRIX, VECTOR, helper, kernel
 from prosodykit.features.simd.lanes import LANES, Lanes, larger, load, load_within, smaller, spread, store
 from prosodykit.features.simd.memory import empty
@@ -40,17 +32,12 @@ _SPEECH = 10 ** (10 / 10)
 _TOLERANCE = 0.02
 
 
-def find_hum(found: Candidates) -> np.ndarray:
+def find_hum(evidence: np.ndarray, summary: np.ndarray) -> np.ndarray:
     """One row: 1 where there is only hum, else 0."""
-    columns = found.summary.shape[1]
+    columns = summary.shape[1]
     hum = empty(1, columns)
-    _find_hum(found.evidence, found.summary, empty(1, columns), hum)
+    _find_hum(evidence, summary, empty(1, columns), hum)
     return hum
-
-
-def drop_buzz(bands: Bands, f0_hz: np.ndarray) -> None:
-    """Unvoice the pauses whose F0 is that of the mains, or twice it."""
-    _drop_buzz(bands.power, LEAD + bands.frames, f0_hz)
 
 
 @helper
@@ -60,7 +47,8 @@ def _is_mains(f0_hz: float) -> bool:
 
 
 @kernel(MATRIX, INT, VECTOR)
-def _drop_buzz(power: np.ndarray, stop: int, f0_hz: np.ndarray) -> None:
+def drop_buzz(power: np.ndarray, stop: int, f0_hz: np.ndarray) -> None:
+    """Unvoice the pauses whose F0 is that of the mains, or twice it. The frames end before column `stop`."""
     # The intensity window of the outermost frames is partly padding.
     low, high = LEAD + 2, stop - 2
     first = low

@@ -4,13 +4,14 @@ They take a whole signal at once, and many times its memory, so a long one is gi
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from types import ModuleType
 
 import numpy as np
 
 from prosodykit.errors import import_extra
-from prosodykit.features.frames import FRAME_RATE_HZ, frame_times_s
+from prosodykit.features.frames import FRAME_RATE_HZ, frame_times_s, windows
 
 # Praat's window: three periods of its 75 Hz floor.
 _PRAAT_WINDOW_S = 0.04
@@ -31,9 +32,15 @@ def on_times(times_s: np.ndarray, f0_hz: np.ndarray, wanted_s: np.ndarray) -> np
     return np.where(np.isnan(between), values[np.floor(position + 0.5).astype(int)], between)
 
 
+@cache
+def reference_library(name: str) -> ModuleType:
+    with warnings.catch_warnings(action="ignore"):
+        return import_extra({"praat": "parselmouth", "world": "pyworld"}[name], "reference")
+
+
 def praat_f0(samples: np.ndarray, sample_rate: int, frames: int, peak: float | None = None) -> np.ndarray:
     """Praat's `To Pitch`: raw autocorrelation, 75 to 600 Hz. `peak` is the recording's, if `samples` are part of it."""
-    parselmouth = import_extra("parselmouth", "reference")
+    parselmouth = reference_library("praat")
     if len(samples) <= _PRAAT_WINDOW_S * sample_rate:
         return np.full(frames, np.nan)
     signal = samples.astype(np.float64)
@@ -46,9 +53,7 @@ def praat_f0(samples: np.ndarray, sample_rate: int, frames: int, peak: float | N
 
 def world_f0(samples: np.ndarray, sample_rate: int, frames: int) -> np.ndarray:
     """WORLD's DIO refined by StoneMask, as in `pyworld.wav2world`: 71 to 800 Hz, every 5 ms."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "pkg_resources")
-        pyworld = import_extra("pyworld", "reference")
+    pyworld = reference_library("world")
     signal = samples.astype(np.float64)
     f0_hz, times_s = pyworld.dio(signal, sample_rate)
     return on_times(times_s, pyworld.stonemask(signal, f0_hz, times_s, sample_rate), frame_times_s(frames))
@@ -68,27 +73,13 @@ def reference_f0(name: str, blocks: Callable[[], Iterable[np.ndarray]], sample_r
         track = partial(praat_f0, peak=max(highest - total / length, total / length - lowest))
     # The frames to spare cover the rounding of a resampled length.
     f0_hz = np.full(length * FRAME_RATE_HZ // sample_rate + 3, np.nan, np.float32)
-    for samples, first_s in _windows(blocks(), sample_rate, length):
-        # A window overrules the one before it, but for its own margin.
-        first, own = first_s * FRAME_RATE_HZ, (first_s + _MARGIN_S if first_s else 0) * FRAME_RATE_HZ
-        frames = len(samples) * FRAME_RATE_HZ // sample_rate + 3
-        f0_hz[own : first + frames] = track(samples, sample_rate, frames)[own - first :]
-    return f0_hz
-
-
-def _windows(blocks: Iterable[np.ndarray], sample_rate: int, length: int) -> Iterator[tuple[np.ndarray, int]]:
-    """Each window's samples, and the second at which it starts."""
     # Praat centres its frames in what it is given. With the same odd part of a second, they fall as in the whole.
-    size = (_WINDOW_S + 2 * _MARGIN_S) * sample_rate + length % sample_rate
-    held: list[np.ndarray] = []
-    count = first_s = 0
-    for block in blocks:
-        held.append(block)
-        count += len(block)
-        while count > size:
-            samples = held[0] if len(held) == 1 else np.concatenate(held)
-            yield samples[:size], first_s
-            held = [samples[_WINDOW_S * sample_rate :]]
-            count, first_s = len(held[0]), first_s + _WINDOW_S
-    if count:
-        yield np.concatenate(held), first_s
+    overlap = 2 * _MARGIN_S * sample_rate + length % sample_rate
+    for samples, start, _ in windows(blocks(), _WINDOW_S * sample_rate, 0, overlap):
+        if start and len(samples) == overlap:
+            break  # the window before it reached the end
+        # A window overrules the one before it, but for its own margin.
+        first, margin = start * FRAME_RATE_HZ // sample_rate, _MARGIN_S * FRAME_RATE_HZ if start else 0
+        frames = len(samples) * FRAME_RATE_HZ // sample_rate + 3
+        f0_hz[first + margin : first + frames] = track(samples, sample_rate, frames)[margin:]
+    return f0_hz

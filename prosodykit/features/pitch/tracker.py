@@ -32,10 +32,10 @@ def choose_f0(bands: Bands, found: Candidates, f0_hz: np.ndarray) -> None:
     """Write F0 to the voiced columns of `f0_hz`."""
     scores = run_network(load_network("candidate"), found.evidence).reshape(CANDIDATES, -1)
     odds = run_network(load_network("voicing"), voicing_evidence(bands, found, scores))
-    _weigh(scores, odds, found.evidence, found.summary, bands.power, find_hum(found))
+    _weigh(scores, odds, found.evidence, found.summary, bands.power, find_hum(found.evidence, found.summary))
     totals = empty(len(f0_hz), CANDIDATES + 2)[: bands.frames]
     _viterbi(scores, found.evidence[OCTAVE].reshape(CANDIDATES, -1), found.lags, LEAD, totals, f0_hz)
-    drop_buzz(bands, f0_hz)
+    drop_buzz(bands.power, LEAD + bands.frames, f0_hz)
 
 
 @kernel(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX, MATRIX)

@@ -6,20 +6,8 @@ Every level is a difference between nearby frames or bands, so gain changes noth
 import numpy as np
 
 from prosodykit.features.bands import LEAD, Bands
-from prosodykit.features.pitch.candidates import (
-    ABSENT,
-    BEST,
-    CANDIDATES,
-    DULLNESS,
-    ENVELOPE,
-    HEIGHT,
-    HIGH_DB,
-    HOPS,
-    LOW_DB,
-    MAINS,
-    OCTAVE,
-    Candidates,
-)
+from prosodykit.features.pitch import candidates
+from prosodykit.features.pitch.candidates import BEST, CANDIDATES, DULLNESS, HIGH_DB, LOW_DB, MAINS, Candidates
 from prosodykit.features.pitch.hum import octaves_from_mains
 from prosodykit.features.simd.compiler import INT, MATRIX, helper, kernel
 from prosodykit.features.simd.lanes import (
@@ -67,12 +55,12 @@ def _choose_winners(scores: np.ndarray, evidence: np.ndarray, winners: np.ndarra
         octave = height = envelope = centre = spread(0)
         for slot in range(CANDIDATES):
             at, score = slot * columns + column, load(scores, slot, column)
-            wins = (score > top) * (load(evidence, HEIGHT, at) > ABSENT)
+            wins = (score > top) * (load(evidence, candidates.HEIGHT, at) > candidates.ABSENT)
             top = where(wins, score, top)
-            octave = where(wins, load(evidence, OCTAVE, at), octave)
-            height = where(wins, load(evidence, HEIGHT, at), height)
-            envelope = where(wins, load(evidence, ENVELOPE, at), envelope)
-            centre = where(wins, load(evidence, HOPS + 2, at), centre)
+            octave = where(wins, load(evidence, candidates.OCTAVE, at), octave)
+            height = where(wins, load(evidence, candidates.HEIGHT, at), height)
+            envelope = where(wins, load(evidence, candidates.ENVELOPE, at), envelope)
+            centre = where(wins, load(evidence, candidates.HOPS + 2, at), centre)
         store(winners, _SCORE, column, top)
         store(winners, _OCTAVE, column, octave)
         store(winners, _HEIGHT, column, height)

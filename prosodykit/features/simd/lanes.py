@@ -149,6 +149,18 @@ _mantissa = _function(
 )
 
 
+def _primitive(typer: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Define a function by the code that it lowers to. `typer` has the parameters that kernels call it with."""
+
+    def define(lower: Callable[..., Any]) -> Any:
+        name = _name(lower.__doc__ or "")
+        type_callable(name)(lambda _: typer)
+        lower_builtin(name, types.VarArg(types.Any))(lower)
+        return name
+
+    return define
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any, Any]:
     """For arguments (matrix, row, column, ...): a pointer to that element, the column, and the matrix's width."""
     matrix = context.make_array(signature.args[0])(context, builder, values[0])
@@ -157,12 +169,16 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[A
     return builder.gep(matrix.data, [builder.add(builder.mul(row, width), column)]), column, width
 
 
-def _lower_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda matrix, row, column: _LANES)
+def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """matrix[row, column : column + 16]. Only `load_within` checks any bound."""
     pointer = _address(context, builder, signature, values)[0]
     return builder.load(builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
 
 
-def _lower_load_within(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda matrix, row, column, first, stop, outside: _LANES)
+def load_within(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """The same, with the lanes of `outside` for columns that are not in [first, stop)."""
     pointer, column, _ = _address(context, builder, signature, values)
     pointer = builder.bitcast(pointer, _FLOATS.as_pointer())
     first, stop = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (3, 4))
@@ -179,10 +195,11 @@ def _lower_load_within(context: Any, builder: Any, signature: Any, values: Any) 
     return builder.load(result)
 
 
-def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda matrix, row, column, a: types.none)
+def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Set matrix[row, column : column + 16]."""
     pointer = _address(context, builder, signature, values)[0]
     builder.store(values[3], builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
-    return context.get_dummy_value()
 
 
 def _lane_addresses(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
@@ -192,14 +209,18 @@ def _lane_addresses(context: Any, builder: Any, signature: Any, values: Any) -> 
     return [builder.gep(pointer, [builder.extract_element(offsets, _INT(lane))]) for lane in range(LANES)]
 
 
-def _lower_gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda matrix, row, column, offsets: _LANES)
+def gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """In each lane, matrix[row + offsets[lane], column + lane]."""
     result = _floats(0)
     for lane, pointer in enumerate(_lane_addresses(context, builder, signature, values)):
         result = builder.insert_element(result, builder.load(pointer), _INT(lane))
     return result
 
 
-def _lower_gather_run(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda matrix, row, column, offsets: types.UniTuple(_LANES, _RUN))
+def gather_run(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """What `gather` gives at eight consecutive columns, for the price of about two."""
     kind = ir.VectorType(ir.FloatType(), _RUN).as_pointer()
     runs = [
         builder.load(builder.bitcast(at, kind), align=4) for at in _lane_addresses(context, builder, signature, values)
@@ -219,7 +240,9 @@ def _interleave(builder: Any, vectors: list[Any]) -> list[Any]:
     return vectors
 
 
-def _lower_transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda matrix, row, column, samples, first, step: types.none)
+def transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Set matrix[row + i, column + lane] to samples[first + lane * step + i], for i and lane below 16."""
     target, _, width = _address(context, builder, signature, values)
     samples = context.make_array(signature.args[3])(context, builder, values[3]).data
 
@@ -230,67 +253,29 @@ def _lower_transpose(context: Any, builder: Any, signature: Any, values: Any) ->
     rows = [builder.load(vector_at(first, lane, values[5]), align=4) for lane in range(LANES)]
     for index, row in enumerate(_interleave(builder, rows)):
         builder.store(row, vector_at(target, index, width), align=4)
-    return context.get_dummy_value()
 
 
-def _lower_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda samples, index: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Start to fetch samples[index], if it exists."""
     samples = context.make_array(signature.args[0])(context, builder, values[0]).data
     pointer = builder.bitcast(builder.gep(samples, [values[1]]), ir.IntType(8).as_pointer())
     # To be read, kept in the second-level cache, and data rather than code.
     _llvm(builder, "prefetch.p0", pointer, _INT(0), _INT(2), _INT(1), returns=ir.VoidType())
-    return context.get_dummy_value()
 
 
-def _lower_assume_width(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda matrix, width: types.none)
+def assume_width(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Promise a matrix's width. Its rows then lie at constant offsets, and loops need no address arithmetic."""
     width = builder.extract_value(context.make_array(signature.args[0])(context, builder, values[0]).shape, 1)
     _llvm(builder, "assume", builder.icmp_signed("==", width, values[1]), returns=ir.VoidType())
-    return context.get_dummy_value()
 
 
-def _lower_any(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_primitive(lambda a: types.boolean)
+def any_lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Whether any lane is not 0."""
     flags = builder.fcmp_unordered("!=", values[0], _floats(0))
     return _llvm(builder, "vector.reduce.or.v16i1", flags, returns=ir.IntType(1))
-
-
-def _primitive(doc: str, typer: Callable[..., Any], lower: Callable[..., Any]) -> Any:
-    name = _name(doc)
-    type_callable(name)(lambda _: typer)
-    lower_builtin(name, types.VarArg(types.Any))(lower)
-    return name
-
-
-# Only `load_within` checks any bound.
-load = _primitive("matrix[row, column : column + 16].", lambda matrix, row, column: _LANES, _lower_load)
-load_within = _primitive(
-    "The same, with the lanes of `outside` for columns that are not in [first, stop).",
-    lambda matrix, row, column, first, stop, outside: _LANES,
-    _lower_load_within,
-)
-store = _primitive("Set matrix[row, column : column + 16].", lambda matrix, row, column, a: types.none, _lower_store)
-gather = _primitive(
-    "In each lane, matrix[row + offsets[lane], column + lane].",
-    lambda matrix, row, column, offsets: _LANES,
-    _lower_gather,
-)
-gather_run = _primitive(
-    "What `gather` gives at eight consecutive columns, for the price of about two.",
-    lambda matrix, row, column, offsets: types.UniTuple(_LANES, _RUN),
-    _lower_gather_run,
-)
-prefetch = _primitive(
-    "Start to fetch samples[index], if it exists.", lambda samples, index: types.none, _lower_prefetch
-)
-transpose = _primitive(
-    "Set matrix[row + i, column + lane] to samples[first + lane * step + i], for i and lane below 16.",
-    lambda matrix, row, column, samples, first, step: types.none,
-    _lower_transpose,
-)
-assume_width = _primitive(
-    "Promise a matrix's width. Its rows then lie at constant offsets, and loops over them need no address arithmetic.",
-    lambda matrix, width: types.none,
-    _lower_assume_width,
-)
-any_lane = _primitive("Whether any lane is not 0.", lambda a: types.boolean, _lower_any)
 
 
 @helper

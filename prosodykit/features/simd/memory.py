@@ -16,7 +16,12 @@ def _aligned(size: int) -> np.ndarray:
     return memory[skip : skip + size]
 
 
-class _Arena:
+class _Arena(threading.local):
+    """Inside its block, `empty` hands out the memory of this thread's last one. Copy whatever must outlive it.
+
+    Fresh memory costs a page fault every 4 kB, which takes as long as the analysis itself.
+    """
+
     def __init__(self) -> None:
         self.memory = _aligned(_ARENA)
         self.used = _ARENA
@@ -32,25 +37,11 @@ class _Arena:
         self.used = _ARENA
 
 
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.arena = _Arena()
-
-
-_thread = _Thread()
-
-
-def recycling() -> _Arena:
-    """Inside this block, `empty` hands out the memory of this thread's last one. Copy whatever must outlive it.
-
-    Fresh memory costs a page fault every 4 kB, which takes as long as the analysis itself.
-    """
-    return _thread.arena
+arena = _Arena()
 
 
 def empty(rows: int, columns: int = _LINE) -> np.ndarray:
     """An unfilled float32 matrix."""
-    arena = _thread.arena
     key = arena.used, rows, columns
     if (known := arena.views.get(key)) is None:
         start, size = arena.used, rows * columns

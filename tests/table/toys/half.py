@@ -14,5 +14,5 @@ def spans(utterance):
     ]
 
 
-def columns(voices, languages):
+def columns(voices, summary):
     return {"half": arrays.repeated([span.name for voice in voices for group in voice.spans for span in group])}

@@ -5,4 +5,6 @@ import numpy as np
 
 def measure(spans):
     for span, frames in spans.inside():
-        spans["halves_hz"][span] = [np.nanmedian(half) for half in np.array_split(spans.frames.f0_hz[frames], 2)]
+        for half, f0_hz in enumerate(np.array_split(spans.frames.f0_hz[frames], 2)):
+            if np.isfinite(f0_hz).any():
+                spans["halves_hz"][span, half] = np.nanmedian(f0_hz)
