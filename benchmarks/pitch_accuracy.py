@@ -15,7 +15,7 @@ from scipy import signal
 
 from benchmarks.peers import OURS, PRAAT, RATE_HZ, TRACKERS, Track
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, read_audio
-from prosodykit.features.pitch.reference import on_times
+from prosodykit.features.pitch.praat_and_world import on_times
 
 _OFFSETS_S = np.arange(-30, 31, 2) / 1000
 _GROSS = 0.2

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import signal
 
 from benchmarks.peers import RATE_HZ, TRACKERS, praat_tracker, rapt_tracker
-from prosodykit.features.pitch.reference import on_times
+from prosodykit.features.pitch.praat_and_world import on_times
 
 LABEL_STEP_S = 0.005
 # RAPT stamps a frame with the start of its window.

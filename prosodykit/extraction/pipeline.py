@@ -27,7 +27,7 @@ from prosodykit.extraction.write.destinations import check_format, check_not_inp
 from prosodykit.extraction.write.second_pass import TableParts
 from prosodykit.extraction.write.tables import problems_path, write_output
 from prosodykit.extraction.write.textgrids import write_feature_grids
-from prosodykit.features.pitch.reference import reference_library
+from prosodykit.features.pitch.praat_and_world import reference_library
 from prosodykit.files import check_writable, make_folder, remove_drafts
 from prosodykit.options import takes
 

@@ -4,8 +4,8 @@ from prosodykit.features.analysis import PITCH_TRACKERS, analyse, track_pitch
 from prosodykit.features.frames import TIMBRE_TRACKS, Frames, Pitch
 from prosodykit.features.measures import pool, pool_words
 from prosodykit.features.pooling import POOLED
-from prosodykit.features.segments import find_segments, speech_seconds
 from prosodykit.features.simd.compiler import prepare
+from prosodykit.features.speech_segments import find_segments, speech_seconds
 
 __all__ = [
     "PITCH_TRACKERS",

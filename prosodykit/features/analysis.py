@@ -13,7 +13,7 @@ from prosodykit.features.measures import LISTENERS
 from prosodykit.features.measures.formants import track_formants
 from prosodykit.features.measures.timbre import track_timbre
 from prosodykit.features.pitch.candidates import find_candidates
-from prosodykit.features.pitch.reference import REFERENCE_TRACKERS, reference_f0
+from prosodykit.features.pitch.praat_and_world import REFERENCE_TRACKERS, reference_f0
 from prosodykit.features.pitch.tracker import choose_f0
 from prosodykit.features.pitch.voicing import CONTEXT
 from prosodykit.features.simd.memory import arena, empty

@@ -8,9 +8,9 @@ import prosodykit
 
 PROBE = """
 import sys
-from prosodykit.features import segments
-was_compiled = segments._overlap.load()
-segments._overlap.prepare()
+from prosodykit.features import speech_segments
+was_compiled = speech_segments._overlap.load()
+speech_segments._overlap.prepare()
 print(was_compiled, "scipy.linalg" in sys.modules)
 """
 

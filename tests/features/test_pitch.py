@@ -10,7 +10,7 @@ from benchmarks.pitch_accuracy import add_noise, score_at
 from prosodykit import ProsodyError
 from prosodykit.corpus.audio import read_audio
 from prosodykit.features import analyse, track_pitch
-from prosodykit.features.pitch.reference import REFERENCE_TRACKERS
+from prosodykit.features.pitch.praat_and_world import REFERENCE_TRACKERS
 
 INSIDE = slice(4, -4)
 

@@ -19,8 +19,14 @@ from prosodykit.corpus.text.words import Word
 from prosodykit.corpus.token_tracks import Track
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.recording.channels import channel_to_hear
-from prosodykit.extraction.recording.phrases import Phrase, find_phrases, phrase_segments, touching_runs, widened
 from prosodykit.extraction.recording.sound import AnalysedAudio, is_timed, untime
+from prosodykit.extraction.recording.untimed_phrases import (
+    Phrase,
+    find_phrases,
+    phrase_segments,
+    touching_runs,
+    widened,
+)
 from prosodykit.extraction.recording.words import Spoken
 
 # The message of such a problem is only the path. The pipeline says the rest, once for all of them.
