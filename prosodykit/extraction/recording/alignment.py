@@ -20,13 +20,7 @@ from prosodykit.corpus.token_tracks import Track
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.recording.channels import channel_to_hear
 from prosodykit.extraction.recording.sound import AnalysedAudio, is_timed, untime
-from prosodykit.extraction.recording.untimed_phrases import (
-    Phrase,
-    find_phrases,
-    phrase_segments,
-    touching_runs,
-    widened,
-)
+from prosodykit.extraction.recording.untimed_phrases import Phrase, find_phrases, phrase_segments, touching_runs
 from prosodykit.extraction.recording.words import Spoken
 
 # The message of such a problem is only the path. The pipeline says the rest, once for all of them.
@@ -175,7 +169,7 @@ class _Timer:
         """
         failed = []
         for run in touching_runs(thread):
-            if run[0].slack_s and not self._align(widened(run)):
+            if run[0].slack_s and not self._align(Phrase.around(run)):
                 run = [phrase for phrase in run if not phrase.is_timed_in_place()]
                 for word in (word for phrase in run for word in phrase.words):
                     untime(word)

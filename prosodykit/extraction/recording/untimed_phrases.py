@@ -30,6 +30,12 @@ class Phrase:
     # No time was given for any of its speaker's words.
     timeless: bool = False
 
+    @classmethod
+    def around(cls, run: list["Phrase"]) -> "Phrase":
+        """One phrase with all the run's words, and with room for those that its edges cut."""
+        turns = [turn for phrase in run for turn in phrase.turns]
+        return cls(turns, run[0].start_s - run[0].slack_s, run[-1].end_s + run[-1].slack_s)
+
     @property
     def words(self) -> list[Word]:
         return [word for _, words in self.turns for word in words]
@@ -131,12 +137,6 @@ def touching_runs(thread: list[Phrase]) -> list[list[Phrase]]:
         else:
             runs.append([after])
     return runs
-
-
-def widened(run: list[Phrase]) -> Phrase:
-    """One phrase with all the run's words, and with room for those that its edges cut."""
-    turns = [turn for phrase in run for turn in phrase.turns]
-    return Phrase(turns, run[0].start_s - run[0].slack_s, run[-1].end_s + run[-1].slack_s)
 
 
 def phrase_segments(
