@@ -30,7 +30,6 @@ from prosodykit.reading.clips import SAMPLE_RATE, Clip, clips_digest
 
 FORMAT_VERSION = 1
 SPACE_FILE = "space.json"
-WEIGHTS_FILE = "model.safetensors"
 F0_LEVEL, POWER_LEVEL = SNR + 1, SNR + 2
 
 _FORMAT = "prosodykit-space"
@@ -77,7 +76,8 @@ class ProsodySpace:
         if not is_prosody_space(folder):
             raise ProsodyError(f"{folder} is not a pretrained prosody space: it has no valid {SPACE_FILE}. {_REMEDY}")
         with opened_manifest(Path(folder, SPACE_FILE), _REMEDY, FORMAT_VERSION) as (stored, _):
-            bins, encoder = Bins.of(**stored["bins"]), ProsodyEncoder.load_whole(Path(folder), _REMEDY)
+            bins = Bins.of(stored["bins"]["origins"], stored["bins"]["steps"])
+            encoder = ProsodyEncoder.load_whole(Path(folder), _REMEDY)
             return cls(encoder, bins, float(stored["step_s"]), float(stored["smoothing_s"]))
 
     def save(self, folder: str | Path) -> None:
@@ -131,6 +131,6 @@ def space_states(clips: Sequence[Clip], folder: str | Path, *, progress: Progres
             write(first, space.span_states(clip))
             progress.advance()
 
-    model = (Path(folder, name).read_bytes() for name in (SPACE_FILE, "config.json", WEIGHTS_FILE))
+    model = (Path(folder, name).read_bytes() for name in (SPACE_FILE, "config.json", "model.safetensors"))
     path = cache_entry("space", __version__, *model, clips_digest(clips), suffix=".npy")
     return stored_array(path, (int(offsets[-1]), space.encoder.config.hidden_size), fill)

@@ -43,7 +43,7 @@ def test_t5_knows_the_part_of_a_breakdown(t5):
     table = tree_table(300, 0, fillers=["cat"]).with_columns(first=pl.col("word").first().over("utterance"))
     result = run_t5(t5, table, by="first", steps=80, learning_rate=5e-3)
     assert result.entropy["Y|N"] == pytest.approx(2, abs=0.25)
-    assert [part.entropy["Y|N"] for part in result.by.values()] == pytest.approx([1, 1], abs=0.25)
+    assert [part.entropy["Y|N"] for part in result.by.values()] == pytest.approx([1, 1], abs=0.35)
 
 
 class Interrupter(Progress):

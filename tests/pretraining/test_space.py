@@ -61,10 +61,10 @@ def test_cached_states_follow_the_audio_and_the_model(trained, tmp_path):
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("space.json", {"format_version": 99}, "upgrade prosodykit"),
+        ("space.json", {"format_version": 99}, "Upgrade prosodykit"),
         ("space.json", {"bins": {}}, "lacks 'origins'"),
         ("space.json", b"[]", "not a pretrained prosody space"),
-        ("config.json", {"num_hidden_layers": 5}, "weights are not those"),
+        ("config.json", {"num_hidden_layers": 5}, "lacks, or has no use for, the weight"),
         ("config.json", {"hidden_size": 64}, "does not load"),
         ("config.json", b"{", "could not be loaded"),
         ("model.safetensors", b"", "could not be loaded"),
@@ -110,12 +110,12 @@ def test_estimate_finds_a_planted_pitch_level_in_the_space_and_its_model_applies
     assert [name.lower() == "true" for name in predictions] == tones["high"].reverse().to_list()
 
 
-def test_style_finds_it_too_and_refuses_times_beyond_the_audio(trained, tones):
+def test_style_finds_it_too_and_leaves_out_times_beyond_the_audio(trained, tones):
     table = tones.with_columns(speaker=pl.lit("ann"))
     options = {"speech": trained.folder, "text_model": None, "clusters": 2}
     result = prosodykit.analyse_style(table, **options)
     assert next(score for score in result.results if score.text == "tfidf").bits.low > 0.5
     assert any("sounds said" in note for note in result.notes)
-    late = table.with_columns(pl.col("start_s", "end_s") + 9 * (pl.col("utterance") == "7"))
-    with pytest.raises(ProsodyError, match=r"7\.wav ends before utterance '7'"):
-        prosodykit.analyse_style(late, **options)
+    late = table.filter(utterance="7").with_columns(pl.col("start_s", "end_s") + 9, utterance=pl.lit("late"))
+    left_out = prosodykit.analyse_style(pl.concat([table, late]), **options).left_out
+    assert left_out == {"utterances whose audio file ends before they do": 1}
