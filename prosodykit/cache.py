@@ -10,14 +10,13 @@ import errno
 import hashlib
 import os
 import re
-import shutil
 import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
@@ -30,8 +29,7 @@ _NAME = re.compile(r"\.?(?P<entry>(?P<digest>[0-9a-f]{32})-[0-9a-f]{8}(?P<suffix
 _STALE_S = 24 * 3600
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(NamedTuple):
     """What one kind of result takes up. The size includes drafts."""
 
     kind: str
@@ -91,7 +89,7 @@ def clear_cache(kind: str | None = None) -> list[Usage]:
             cleared.append(_usage(folder.name, own))
         for path in own:
             try:
-                _delete(path)
+                path.unlink(missing_ok=True)
             except OSError as error:
                 raise ProsodyError(f"{path} cannot be deleted: {error.strerror}. Check its permissions.") from error
     return cleared
@@ -121,15 +119,8 @@ def _usage(kind: str, paths: list[Path]) -> Usage:
     for path in paths:
         # Another run may rename its draft meanwhile.
         with suppress(FileNotFoundError):
-            size_bytes += sum(file.lstat().st_size for file in (path.rglob("*") if path.is_dir() else [path]))
+            size_bytes += path.lstat().st_size
     return Usage(kind, sum(not path.name.endswith((".tmp", "-journal")) for path in paths), size_bytes)
-
-
-def _delete(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
 
 
 @cache
@@ -138,7 +129,7 @@ def _drop_stale_drafts(folder: Path) -> None:
     for draft in _own_files(folder, ".*.tmp"):
         with suppress(OSError):
             if draft.lstat().st_mtime < time.time() - _STALE_S:
-                _delete(draft)
+                draft.unlink()
 
 
 def _is_whole_array(path: Path) -> bool:

@@ -14,7 +14,7 @@ from prosodykit.errors import ProsodyError
 
 DEFAULT_T5 = "google-t5/t5-base"
 
-_SAFELY: dict[str, Any] = {"dtype": "float32", "use_safetensors": True, "trust_remote_code": False}
+_SAFELY: dict[str, Any] = {"dtype": "float32", "use_safetensors": True}
 
 
 @contextmanager
@@ -51,12 +51,17 @@ def _cause(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
 
 
-def load_config(name: str, remedy: str) -> Any:
-    """The config of a text or speech checkpoint."""
-    from transformers import AutoConfig
+def load_part(auto_class: str, name: str, remedy: str, **options: Any) -> Any:
+    """What one of transformers' `Auto` classes makes of a checkpoint."""
+    import transformers
 
     with fetching(name, remedy):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return getattr(transformers, auto_class).from_pretrained(name, trust_remote_code=False, **options)
+
+
+def load_config(name: str, remedy: str) -> Any:
+    """The config of a text or speech checkpoint."""
+    config = load_part("AutoConfig", name, remedy)
     if config.model_type.startswith("prosody-"):
         raise ProsodyError(f"The model '{name}' is a {config.model_type}, not a text or speech encoder. {remedy}")
     return config
@@ -64,11 +69,8 @@ def load_config(name: str, remedy: str) -> Any:
 
 def load_encoder(name: str, remedy: str) -> Any:
     """A checkpoint without its head or decoder, in float32."""
-    from transformers import AutoModel
-
     load_config(name, remedy)
-    with fetching(name, remedy):
-        return encoder_of(AutoModel.from_pretrained(name, **_SAFELY))
+    return encoder_of(load_part("AutoModel", name, remedy, **_SAFELY))
 
 
 def encoder_of(model: Any) -> Any:
@@ -77,10 +79,7 @@ def encoder_of(model: Any) -> Any:
 
 def load_tokenizer(name: str, remedy: str, **hub: Any) -> Any:
     """A tokenizer for lists of words."""
-    from transformers import AutoTokenizer
-
-    with fetching(name, remedy):
-        return AutoTokenizer.from_pretrained(name, add_prefix_space=True, trust_remote_code=False, **hub)
+    return load_part("AutoTokenizer", name, remedy, add_prefix_space=True, **hub)
 
 
 @cache
@@ -91,7 +90,7 @@ def load_speech_model(name: str, auto_class: str, example: str) -> tuple[Any, An
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     try:
         with quietly():
-            network = getattr(transformers, auto_class).from_pretrained(source, **_SAFELY)
+            network = getattr(transformers, auto_class).from_pretrained(source, trust_remote_code=False, **_SAFELY)
             return transformers.AutoProcessor.from_pretrained(source, trust_remote_code=False), network.eval()
     except (OSError, ValueError, TypeError, ImportError) as error:
         raise ProsodyError(

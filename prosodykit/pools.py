@@ -61,31 +61,23 @@ def dask_client(address: str) -> Iterator[Any]:
             f"No Dask scheduler answers at {address} ({error}). "
             "Start one with `dask scheduler`, and give the address that it prints."
         ) from error
-    with _closing(client):
-        try:
-            client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
-        except TimeoutError as error:
-            raise ProsodyError(
-                f"The Dask scheduler at {address} has had no workers for {_FIRST_WORKER_S} s. "
-                f"Start some with `dask worker {address}`, or wait until their jobs leave the queue."
-            ) from error
-        _check_versions(client)
-        yield client
-
-
-@contextmanager
-def _closing(client: Any) -> Iterator[None]:
-    from distributed.utils import silence_logging_cmgr
-
     try:
-        yield
+        _check_workers(client, address)
+        yield client
     finally:
         # Closing a client whose scheduler has gone logs tracebacks, which would bury the error.
-        with silence_logging_cmgr(logging.CRITICAL):
+        with distributed.utils.silence_logging_cmgr(logging.CRITICAL):
             client.close()
 
 
-def _check_versions(client: Any) -> None:
+def _check_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+    except TimeoutError as error:
+        raise ProsodyError(
+            f"The Dask scheduler at {address} has had no workers for {_FIRST_WORKER_S} s. "
+            f"Start some with `dask worker {address}`, or wait until their jobs leave the queue."
+        ) from error
     # The standard library answers even on a worker that lacks prosodykit.
     for worker, version in client.run(metadata.version, "prosodykit", on_error="return").items():
         if isinstance(version, ImportError) or (isinstance(version, str) and version != __version__):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from prosodykit.corpus.problems import Problem, listed
+
 SPEAKER, TEXT = "speaker", "text"
 # These count as empty in a column of numbers only: "NA" is also a region.
 MISSING = frozenset(
@@ -57,7 +59,16 @@ def column_kind(name: str, kinds: set[str]) -> str:
     return known.pop() if len(known) == 1 else "text"
 
 
-def stray_texts(name: str, values: Iterable[str | None]) -> list[str]:
+def odd_values(path: str, name: str, cells: list[str | None]) -> list[Problem]:
+    """What looks like a slip in the column `name` of a table of labels."""
+    what = f"{path}: values of '{name}' that"
+    remedy = "The column stays text. To use it as a feature, write numbers like 1234.5."
+    problems = listed("not numbers", _stray_texts(name, cells), f"{what} are not plain numbers", remedy)
+    remedy = "They count as different values. If they are the same, spell them one way."
+    return problems + listed("similar labels", _case_twins(cells), f"{what} differ only in letter case", remedy)
+
+
+def _stray_texts(name: str, values: Iterable[str | None]) -> list[str]:
     """The few values that keep a column of measurements from being numbers."""
     kinds = {value: value_kinds([value]) for value in dict.fromkeys(values) if value}
     strays = [value for value, kind in kinds.items() if kind == {"text"}]
@@ -78,7 +89,7 @@ def one_spelling(names: Iterable[_Name]) -> dict[_Name, _Name]:
     return {name: name and first[name.casefold()] for name in distinct}
 
 
-def case_twins(values: Iterable[str | None]) -> list[str]:
+def _case_twins(values: Iterable[str | None]) -> list[str]:
     """The classes that are spelled in several letter cases, such as "Sad and sad". One letter is a code."""
     spellings: dict[str, list[str]] = {}
     for value in dict.fromkeys(values):

@@ -69,15 +69,10 @@ def save_textgrid(path: Path, speakers: list[tuple[str | None, list[Word]]], dur
 
     An existing file, perhaps corrected by hand, stays.
     """
-    tiers = [
-        Tier(
-            f"{speaker} - words" if speaker else "words",
-            np.array([word.start_s for word in words]),
-            np.array([word.end_s for word in words]),
-            [f"{word.text}{word.punctuation}" for word in words],
-        )
-        for speaker, words in speakers
-    ]
+    tiers = []
+    for speaker, words in speakers:
+        entries = [(word.start_s, word.end_s, f"{word.text}{word.punctuation}") for word in words]
+        tiers.append(Tier.of(f"{speaker} - words" if speaker else "words", entries))
     content = textgrid_bytes(tiers, duration_s)
     if not path.exists():
         with write_file(path) as file:

@@ -23,9 +23,8 @@ class Problem:
 
 def some(items: Sequence[str], most: int = 3) -> str:
     """The first few of `items`, for a message."""
-    return ", ".join(item if len(item) <= 100 else f"...{item[-97:]}" for item in items[:most]) + (
-        ", ..." if len(items) > most else ""
-    )
+    shown = ", ".join(item if len(item) <= 100 else f"...{item[-97:]}" for item in items[:most])
+    return f"{shown}, ..." if len(items) > most else shown
 
 
 def counted(number: int, noun: str) -> str:

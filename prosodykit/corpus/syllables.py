@@ -46,9 +46,7 @@ def count_syllables(word: str, *, english: bool = True) -> int:
     if is_foreign and (toned := toned_syllables(word)):
         return toned
     spoken = [] if is_foreign else readings(word)
-    if spoken:
-        return max(1, sum(map(_english, spoken[0])))
-    return max(1, _any_language(word))
+    return max(1, sum(map(_english, spoken[0])) if spoken else _any_language(word))
 
 
 def toned_syllables(word: str) -> int:
@@ -63,8 +61,7 @@ def toned_syllables(word: str) -> int:
 
 
 def _english(word: str) -> int:
-    known = look_up(word)
-    if known:
+    if known := look_up(word):
         return sum(phone[0] in "AEIOU" for phone in known[0].split())
     # Few languages but English leave a final e silent, so an unknown word must end in a known one to lose it.
     if word.endswith("e") and not any(look_up(word[start:]) for start in range(max(1, len(word) - 12), len(word) - 3)):

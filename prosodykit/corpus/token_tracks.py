@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from math import isnan, nan
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ _ROLE = re.compile(
     re.IGNORECASE,
 )
 _FOR_EACH_TOKEN = ("tokens", "starts_s", "ends_s", "sentence_ids", "punctuation")
+_Key = TypeVar("_Key")
 _T = TypeVar("_T")
 
 
@@ -54,6 +55,12 @@ class Tier:
     parents: list[Parent | None] | None = None
     # Where times were not measured but spaced evenly, the span that each entry is known to lie in.
     bounds_s: list[tuple[float, float]] | None = None
+
+    @classmethod
+    def of(cls, name: str, entries: Sequence[Sequence[Any]], **fields: Any) -> Self:
+        """From entries of `(start_s, end_s, label)`, or `(time_s, label)` for points."""
+        starts_s, ends_s = (np.array([float(entry[edge]) for entry in entries]) for edge in (0, -2))
+        return cls(name, starts_s, ends_s, [str(entry[-1]) for entry in entries], **fields)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -104,6 +111,13 @@ class Track:
     # `--tier` left this speaker out. They get no rows, but their turns are still not the others' pauses.
     bystander: bool = False
 
+    def append(self, token: str, start_s: float, end_s: float, sentence: str | None = None) -> None:
+        self.tokens.append(token)
+        self.starts_s.append(start_s)
+        self.ends_s.append(end_s)
+        if self.sentence_ids is not None:
+            self.sentence_ids.append(sentence)
+
 
 def is_diarised(speaker: str | None) -> bool:
     """Whether a diariser made the name up, so that it is someone else's in the next recording."""
@@ -112,38 +126,24 @@ def is_diarised(speaker: str | None) -> bool:
 
 def speaker_tracks(items: Iterable[Item], *, anonymous: bool = False, **fields: Any) -> list[Track]:
     """A track for each speaker and channel, with the given `fields`. A name's letter case makes no difference."""
-    voices: dict[tuple[str, int | None], list[tuple[int, Item]]] = {}
-    for turn, item in enumerate(items):
-        voices.setdefault(((item.speaker or "").casefold(), item.channel), []).append((turn, item))
+    items = list(items)
+    voices = grouped((((item.speaker or "").casefold(), item.channel), turn) for turn, item in enumerate(items))
     names = [name for name, _ in voices]
     tracks = []
-    for (name, channel), own in voices.items():
-        texts, starts_s, ends_s, speakers, _, ids = map(list, zip(*(item for _, item in own), strict=True))
+    for (name, channel), turns in voices.items():
+        texts, starts_s, ends_s, speakers, _, ids = map(list, zip(*(items[turn] for turn in turns), strict=True))
         speaker = speakers[0]
         if channel is not None and names.count(name) > 1:
             speaker = f"channel {channel} {speaker or ''}".strip()
-        tracks.append(
-            Track(
-                texts,
-                starts_s,
-                ends_s,
-                speaker,
-                channel,
-                ids if any(ids) or fields.get("phrases") else None,
-                turns=[turn for turn, _ in own],
-                anonymous=anonymous or is_role(speakers[0] or ""),
-                numbered=True,
-                **fields,
-            )
-        )
+        said = texts, starts_s, ends_s, speaker, channel, ids if any(ids) or fields.get("phrases") else None
+        unnamed = anonymous or is_role(speakers[0] or "")
+        tracks.append(Track(*said, turns=turns, anonymous=unnamed, numbered=True, **fields))
     return tracks
 
 
 def by_speaker(track: Track, speakers: list[str | None]) -> list[Track]:
     """The track's tokens dealt out to `speakers`, which has an entry for each."""
-    voices: dict[str, list[int]] = {}
-    for index, speaker in enumerate(speakers):
-        voices.setdefault((speaker or "").casefold(), []).append(index)
+    voices = grouped(((speaker or "").casefold(), index) for index, speaker in enumerate(speakers))
     return [
         picked(track, own, speaker=speakers[own[0]], anonymous=bool(speaker) and is_role(speaker), turns=own)
         for speaker, own in voices.items()
@@ -163,6 +163,14 @@ def picked(track: Track, rows: list[int], **fields: Any) -> Track:
 def is_role(speaker: str) -> bool:
     """Whether the name is one like `Interviewer`, `Speaker 2` or `B`."""
     return _ROLE.fullmatch(speaker) is not None
+
+
+def grouped(pairs: Iterable[tuple[_Key, _T]]) -> dict[_Key, list[_T]]:
+    """The values under each key, in the order given."""
+    groups: dict[_Key, list[_T]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
 
 
 def spoken_order(items: Sequence[_T], start_of: Callable[[_T], float]) -> list[_T]:

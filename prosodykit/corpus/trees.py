@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 
 from prosodykit.corpus.limits import MAX_DEPTH
 from prosodykit.errors import ProsodyError
@@ -98,8 +99,7 @@ def match_tree(text: str, words: Sequence[str]) -> Tree:
     is one leaf with its first part's tag; a leaf that spans several words (`well-known`) repeats its tag. Raises
     `ProsodyError` unless the leaves spell the words.
     """
-    roots = [part for tree in read_trees(text) for part in _unwrap(tree)]
-    whole = Tree("ROOT", roots)
+    whole = Tree("ROOT", [part for tree in read_trees(text) for part in _unwrap(tree)])
     owned = _assign_words([leaf for leaf in whole.leaves() if leaf.label != "-NONE-"], words)
     return _rebuild(whole, owned)[0]
 
@@ -113,9 +113,7 @@ def _unwrap(tree: Tree) -> list[Tree]:
 def _assign_words(leaves: list[Tree], words: Sequence[str]) -> dict[int, list[str]]:
     """For each leaf, by identity, the words that start in it."""
     spelled = [spelling(leaf.word) for leaf in leaves]
-    spelled = [
-        _STEMS_BEFORE_NT.get(a, a) if b == "nt" else a for a, b in zip(spelled, [*spelled[1:], ""], strict=False)
-    ]
+    spelled = [_STEMS_BEFORE_NT.get(own, own) if after == "nt" else own for own, after in pairwise([*spelled, ""])]
     spoken = [spelling(word) for word in words]
     if "".join(spelled) != "".join(spoken) or not words:
         shown = " ".join(leaf.word or "" for leaf in leaves)

@@ -94,10 +94,8 @@ def _choose(sources: Sources, aligned: list[tuple[str, list[Track]]], problems: 
             sources.trees, sources.tree_source = [one.tree for one in sentences if one.tree], "conllu"
             sources.text = sources.text or " ".join(sentence.text or "" for sentence in sentences).strip()
         elif _has_word_times(tracks) and not _is_subtitles(path):
-            message = (
-                f"{path} was not used: {sources.tracks_path} aligns the same recording. Move away the one not wanted."
-            )
-            problems.append(Problem("second alignment", message))
+            message = f"{path} was not used: {sources.tracks_path} aligns the same recording."
+            problems.append(Problem("second alignment", f"{message} Move away the one not wanted."))
         elif (len(tracks) == 1 or all(track.turns for track in tracks)) and not sources.text:
             turns = [
                 (turn, Item(token, speaker=track.speaker))

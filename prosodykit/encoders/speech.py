@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from prosodykit.errors import ProsodyError
-from prosodykit.hub import fetching, load_config
+from prosodykit.hub import load_config, load_part
 from prosodykit.reading.clips import SAMPLE_RATE
 
 FRAME_SAMPLES = 320
@@ -26,10 +26,7 @@ def speech_config(name: str) -> Any:
 
 
 def load_extractor(name: str, **hub: Any) -> Any:
-    from transformers import AutoFeatureExtractor
-
-    with fetching(name, SPEECH_REMEDY):
-        return AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False, **hub)
+    return load_part("AutoFeatureExtractor", name, SPEECH_REMEDY, **hub)
 
 
 def speech_inputs(extractor: Any, samples: np.ndarray) -> Tensor:

@@ -39,9 +39,7 @@ def test_clearing_spares_everything_that_the_user_put_there(root):
     ours = cache_entry("text", "a", suffix=".npy")
     ours.write_bytes(b"12345")
     cache_entry("some new kind", "a", suffix=".tar.gz").write_bytes(b"123")
-    folder = cache_entry("checkpoints", "a", suffix="")
-    folder.mkdir()
-    (folder / "weights").write_bytes(b"12")
+    cache_entry("checkpoints", "a", suffix="").write_bytes(b"12")
     # A name that is a hash, an entry's copy under another name or in another folder, and what looks like a draft.
     theirs = {root / "notes.txt", ours.with_name("0" * 32 + ".npy"), ours.with_name(ours.name + ".bak")}
     theirs |= {root / "backup" / ours.name, ours.with_name(".thesis.0123456789ab.tmp"), ours.with_suffix(".txt")}

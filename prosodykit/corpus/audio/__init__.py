@@ -21,12 +21,10 @@ from prosodykit.errors import ProsodyError
 
 __all__ = ["AUDIO_SUFFIXES", "FFMPEG_SUFFIXES", "Audio", "is_plain", "open_audio", "read_audio"]
 
-FFMPEG_SUFFIXES = frozenset(
-    {
-        *(".aac", ".ac3", ".amr", ".ape", ".m4a", ".m4b", ".mka", ".mp2", ".wma", ".wv"),
-        *(".3gp", ".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".webm", ".wmv"),
-    }
-)
+FFMPEG_SUFFIXES = {
+    *(".aac", ".ac3", ".amr", ".ape", ".m4a", ".m4b", ".mka", ".mp2", ".wma", ".wv"),
+    *(".3gp", ".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".webm", ".wmv"),
+}
 AUDIO_SUFFIXES = FFMPEG_SUFFIXES | {
     *(".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist"),
     *(".oga", ".ogg", ".opus", ".rf64", ".sph", ".w64", ".wav"),
@@ -38,8 +36,7 @@ _SPHERE_CODING = re.compile(rb"\nsample_coding -s\d+ ([\w-]+,[\w.-]+)")
 
 def is_plain(path: str | Path) -> bool:
     """Whether `open_audio` reads this file with no native decoder, so that nothing in it can crash the process."""
-    audio = plain_wav(path)
-    if audio:
+    if audio := plain_wav(path):
         audio.close()
     return audio is not None
 

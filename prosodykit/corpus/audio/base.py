@@ -30,7 +30,7 @@ class Audio(ABC):
             raise ProsodyError(
                 f"{self.path} has {self.channels} channel(s), counted from 0, so there is no channel {channel}."
             )
-        for block in self._decode(round(start_s * self.sample_rate)):
+        for block in self.all_channels(start_s=start_s):
             yield self._mono(block, channel)
 
     def all_channels(self, *, start_s: float = 0.0) -> Iterator[np.ndarray]:
@@ -81,9 +81,8 @@ class Audio(ABC):
     def _decode(self, start: int) -> Iterator[np.ndarray]:
         """Blocks of (frames, channels), int16 or float32, from frame `start` on."""
 
-    @abstractmethod
-    def close(self) -> None:
-        """Release the file."""
+    def close(self) -> None:  # noqa: B027
+        """Release the file, if it stays open between passes."""
 
     def __enter__(self) -> Self:
         return self

@@ -86,6 +86,3 @@ class FfmpegAudio(Audio):
         self._check_length(position, LENGTH_SLACK_S)
         if held:
             yield np.concatenate(held)
-
-    def close(self) -> None:
-        """Each pass opens and closes the container itself."""

@@ -27,10 +27,8 @@ class JoinedAudio(Audio):
                 if not (read_s := sum(part.duration_s for part in self._parts)):
                     raise
                 left = pieces[-1].stop - piece.start
-                lost = f"{left:,} bytes, or about {read_s * left / piece.start:.1f} s,"
-                raise self._cut_short(
-                    f"it joins several files, and the {lost} after {read_s:.2f} s are unreadable"
-                ) from error
+                lost = f"{left:,} bytes, or about {read_s * left / piece.start:.1f} s, after {read_s:.2f} s"
+                raise self._cut_short(f"it joins several files, and the {lost} are unreadable") from error
         self.sample_rate = max(part.sample_rate for part in self._parts)
         if (lowest := min(part.sample_rate for part in self._parts)) * _WIDEST_RATIO < self.sample_rate:
             raise self._cut_short(f"it joins files with the sample rates {lowest:,} and {self.sample_rate:,} Hz")
@@ -59,6 +57,3 @@ class JoinedAudio(Audio):
         stream = soxr.ResampleStream(part.sample_rate, self.sample_rate, self.channels)
         yield from map(stream.resample_chunk, blocks)
         yield stream.resample_chunk(np.empty((0, self.channels), np.float32), last=True)
-
-    def close(self) -> None:
-        """Each pass opens and closes the pieces itself."""

@@ -9,7 +9,6 @@ import os
 import re
 import struct
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,8 +59,7 @@ _SHORT_BYTES = 1 << 18
 _Content = bytes | mmap.mmap
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """The bytes from `start` to `stop`, with `header` in place of the first of them."""
 
     start: int

@@ -21,6 +21,7 @@ from prosodykit.corpus.formats.tables.sheets import Sheet, read_sheet
 from prosodykit.corpus.labels import SPEAKER
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Labels, Recording
+from prosodykit.corpus.token_tracks import grouped
 from prosodykit.errors import ProsodyError
 
 _Roles = dict[str | None, list[File]]
@@ -131,9 +132,8 @@ def _join_sheet(path: str, folder: str, keys: Keys, by_speaker: dict[str, Labels
         return join_labels(path, read_sheet(path), folder, keys, by_speaker)
     pairs, unused = piped
     remedy = "To keep them, add a first line that names every column, such as file|speaker|text."
-    return _join_texts(path, folder, pairs, keys) + listed(
-        "unused columns", unused, f"{path}: columns that are not transcripts, and were not used", remedy
-    )
+    what = f"{path}: columns that are not transcripts, and were not used"
+    return _join_texts(path, folder, pairs, keys) + listed("unused columns", unused, what, remedy)
 
 
 def _join_texts(path: str, folder: str, pairs: list[tuple[str, str]], keys: Keys) -> list[Problem]:
@@ -153,10 +153,7 @@ def _join_speakers(file: File, keys: Keys) -> list[Problem]:
 
 def _join_trees(file: File, keys: Keys) -> list[Problem]:
     pairs, unread = lists.read_tree_list(file.path)
-    trees: dict[str, list[str]] = {}
-    for key, tree in pairs:
-        trees.setdefault(key, []).append(tree)
-    found, problems = keys.match(trees.items(), file.folder, f"{file.path}: trees that name no utterance")
+    found, problems = keys.match(grouped(pairs).items(), file.folder, f"{file.path}: trees that name no utterance")
     for (recording, utterance), own in found:
         recording.trees[utterance] = own
     remedy = "Write a name, a tab and the tree."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prosodykit import table
 from prosodykit.corpus.formats.decoding import content_digest, read_head
-from prosodykit.corpus.formats.tables.sheets import is_word_table
+from prosodykit.corpus.formats.tables.sheets import parquet_schema
 
 # This file marks a folder of frames or features, and lists the digest of every TextGrid that was written there.
 EXPORT_MARK = ".prosodykit-exports"
@@ -17,9 +17,10 @@ _FLAT_HEADER = re.compile(rb"\W*" + rb"\W+".join(name.encode() for name in table
 
 def is_output(path: str) -> bool:
     """Whether `path` is a table that `extract` wrote."""
-    if not path.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
-        return is_word_table(path)
-    return _FLAT_HEADER.match(read_head(path, 1024)) is not None
+    if path.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
+        return _FLAT_HEADER.match(read_head(path, 1024)) is not None
+    schema = parquet_schema(path)
+    return table.metadata({}).keys() <= (schema.metadata or {}).keys() or set(table.SCHEMA.names) <= set(schema.names)
 
 
 def written_digests(mark: Path) -> set[bytes]:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections import Counter
 from collections.abc import Container, Iterable
 from typing import TypeVar
 
@@ -10,6 +9,7 @@ from prosodykit.corpus.finding.scan import File, fold, place, split_name, stems_
 from prosodykit.corpus.formats.timed.conllu import sentence_ids
 from prosodykit.corpus.problems import Problem, listed, spelling_hint
 from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.token_tracks import grouped
 from prosodykit.errors import ProsodyError
 
 # VCTK has one transcript for its two microphones.
@@ -121,11 +121,8 @@ class Keys:
     def __init__(self, recordings: list[Recording], index: Index) -> None:
         self.recordings = recordings
         self._index = index
-        self._utterances: dict[str, list[Recording]] = {}
-        for recording in recordings:
-            for name in _given_ids(recording):
-                self._utterances.setdefault(name, []).append(recording)
-        names = Counter(recording.name for recording in recordings)
+        self._utterances = grouped((name, recording) for recording in recordings for name in _given_ids(recording))
+        names = {recording.name for recording in recordings}
         unique = all(
             len(owners) == 1 and (name not in names or owners[0].name == name)
             for name, owners in self._utterances.items()
@@ -149,13 +146,9 @@ class Keys:
         self, pairs: Iterable[tuple[str, _T]], folder: str, what: str
     ) -> tuple[list[tuple[Named, _T]], list[Problem]]:
         """Each value with everything that its key names, and the problem of the keys that name nothing."""
-        found: list[tuple[Named, _T]] = []
-        unmatched = []
-        for key, value in pairs:
-            targets = self.find(key, folder)
-            found += [(target, value) for target in targets]
-            if not targets:
-                unmatched.append(key)
+        rows = [(key, value, self.find(key, folder)) for key, value in pairs]
+        found = [(target, value) for _, value, targets in rows for target in targets]
+        unmatched = [key for key, _, targets in rows if not targets]
         return found, self.unmatched(what, unmatched, {recording.name for (recording, _), _ in found})
 
     def unmatched(self, what: str, names: list[str], matched: Container[str]) -> list[Problem]:

@@ -14,7 +14,7 @@ from prosodykit.corpus.finding.scan import TREE_SUFFIXES, File, fold, scan_aroun
 from prosodykit.corpus.finding.unread_formats import format_of
 from prosodykit.corpus.formats import registry
 from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, COLLECTION_SUFFIXES, LINKING_SUFFIXES, SUFFIXES
-from prosodykit.corpus.formats.tables import audio_tables, lists
+from prosodykit.corpus.formats.tables import audio_tables
 from prosodykit.corpus.formats.tables.audio_tables import Store, is_held, is_table, samples_and_rate
 from prosodykit.corpus.formats.tables.manifests import Entry
 from prosodykit.corpus.formats.tables.sheets import SHEET_SUFFIXES
@@ -55,7 +55,8 @@ def role_by_name(file: File) -> str | None:
         return "trees"
     if stem in _LABEL_STEMS and file.suffix in SHEET_SUFFIXES:
         return "labels"
-    if lists.is_transcript_list(stem + file.suffix):
+    # Kaldi's, Festvox's and LibriSpeech's lists.
+    if (name := stem + file.suffix) in ("text", "txt.done.data") or name.endswith(".trans.txt"):
         return "transcripts"
     if file.suffix in _COMPANIONS:
         return None if file.suffix in (".lab", ".txt") and _PHONE_FOLDER.search(file.folder) else "companion"
@@ -91,12 +92,10 @@ def list_inputs(corpus: Any, sample_rate: float | None, store: Store) -> Inputs:
     kind = f"the {type(corpus).__name__}"
     rows = audio_tables.table_rows(corpus) if items is None else map(_as_row, items)
     if rows is None:
-        splits = isinstance(corpus, Mapping) and corpus and all(hasattr(one, "features") for one in corpus.values())
-        raise UsageError(
-            f"{kind} has several splits. Give one, such as dataset[{next(iter(corpus))!r}]."
-            if splits
-            else f"extract cannot read {kind}. Give a path, a list of paths, (samples, rate), a Dataset or a frame."
-        )
+        if isinstance(corpus, Mapping) and corpus and all(hasattr(one, "features") for one in corpus.values()):
+            raise UsageError(f"{kind} has several splits. Give one, such as dataset[{next(iter(corpus))!r}].")
+        remedy = "Give a path, a list of paths, (samples, rate), a Dataset or a frame."
+        raise UsageError(f"extract cannot read {kind}. {remedy}")
     entries = [
         entry if entry.unpacked or entry.obstacle else replace(entry, audio=str(_absolute(entry.audio)))
         for entry in audio_tables.table_entries(rows, kind, store, sample_rate=sample_rate)

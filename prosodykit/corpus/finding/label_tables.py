@@ -5,18 +5,10 @@ import re
 from prosodykit.corpus.finding.index import Keys, Named
 from prosodykit.corpus.finding.scan import fold, place
 from prosodykit.corpus.formats.tables.sheets import JSON_KEY, Sheet, find_column, plain_name
-from prosodykit.corpus.labels import (
-    SPEAKER,
-    SPEAKER_COLUMNS,
-    TEXT,
-    case_twins,
-    is_prose,
-    label_names,
-    one_spelling,
-    stray_texts,
-)
+from prosodykit.corpus.labels import SPEAKER, SPEAKER_COLUMNS, TEXT, is_prose, label_names, odd_values, one_spelling
 from prosodykit.corpus.problems import Problem, listed, some
 from prosodykit.corpus.recording import Labels, Recording
+from prosodykit.corpus.token_tracks import grouped
 from prosodykit.errors import ProsodyError
 
 _FILE_KEYS = (
@@ -33,8 +25,6 @@ _PEOPLE = ("actor", "participant", "participantid", "subject", "subjectid")
 _TEXTS = ("normalizedtext", "textnormalized", "text", "transcript", "transcription", "utterance", "sentence")
 _SAMPLE = 2000
 _CONFLICT = "The labels in dispute are null. Keep one row for each."
-_TWINS = "They count as different values. If they are the same, spell them one way."
-_STRAY = "The column stays text. To use it as a feature, write numbers like 1234.5."
 
 
 def join_labels(path: str, sheet: Sheet, folder: str, keys: Keys, by_speaker: dict[str, Labels]) -> list[Problem]:
@@ -88,28 +78,15 @@ def join_labels(path: str, sheet: Sheet, folder: str, keys: Keys, by_speaker: di
         known[utterance] = known.get(utterance, {}) | common
     labelled = {name for name, _ in given}
     inside = [one.name for one in keys.recordings if place(one.folder)[: len(place(folder))] == place(folder)]
+    unlabelled = [name for name in inside if name not in labelled]
+    checked = [name for name in sheet if name != key and plain_name(name) not in (*_TEXTS, *SPEAKER_COLUMNS)]
     return [
-        *_odd_values(path, sheet, key),
+        *(problem for name in checked for problem in odd_values(path, name, sheet[name])),
         *keys.unmatched(f"{path}: rows that name no recording", unmatched, labelled),
         *listed("ambiguous labels", ambiguous, f"{path}: unused rows that fit several recordings", "Give their paths."),
         *listed("conflicting labels", conflicting, f"{path}: items whose rows disagree", _CONFLICT),
-        *listed(
-            "unlabelled recordings",
-            [name for name in inside if name not in labelled],
-            f"{path}: recordings that have no row",
-            "Their labels are null.",
-        ),
+        *listed("unlabelled recordings", unlabelled, f"{path}: recordings that have no row", "Their labels are null."),
     ]
-
-
-def _odd_values(path: str, sheet: Sheet, key: str) -> list[Problem]:
-    problems = []
-    for name, cells in sheet.items():
-        if name != key and plain_name(name) not in (*_TEXTS, *SPEAKER_COLUMNS):
-            what = f"{path}: values of '{name}' that"
-            problems += listed("not numbers", stray_texts(name, cells), f"{what} are not plain numbers", _STRAY)
-            problems += listed("similar labels", case_twins(cells), f"{what} differ only in letter case", _TWINS)
-    return problems
 
 
 def _key_column(sheet: Sheet, speaker: str | None, folder: str, keys: Keys) -> str | None:
@@ -186,12 +163,10 @@ def _agreed(rows: list[Labels]) -> Labels:
 
 
 def _join_speakers(path: str, cells: list[str | None], rows: list[Labels], known: dict[str, Labels]) -> list[Problem]:
-    given: dict[str, list[Labels]] = {}
     spelled = one_spelling([*cells, *known])
     for name in list(known):
         known[spelled[name] or ""] = known.pop(name)
-    for cell, row in zip(cells, rows, strict=True):
-        given.setdefault(spelled[cell] or "", []).append(row)
+    given = grouped((spelled[cell] or "", row) for cell, row in zip(cells, rows, strict=True))
     for name, own in given.items():
         known[name] = known.get(name, {}) | _agreed(own)
     conflicting = [name for name, own in given.items() if any(row != own[0] for row in own)]

@@ -15,7 +15,7 @@ from prosodykit.corpus.formats.tables.sheets import find_column
 from prosodykit.corpus.labels import SPEAKER, SPEAKER_COLUMNS, TEXT, one_spelling
 from prosodykit.corpus.problems import Problem, listed, spelling_hint
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.token_tracks import Sentence, Track, is_diarised
+from prosodykit.corpus.token_tracks import Sentence, Track, grouped, is_diarised
 
 # A longer stretch is a session and no utterance, so its rows are split as a whole recording's are.
 _LONGEST_S = 300.0
@@ -102,11 +102,8 @@ class Manifests:
         return replace(entry, words=tuple((word, at_s + start_s, at_s + end_s) for word, start_s, end_s in words))
 
     def _report(self, file: File, entries: list[Entry]) -> None:
-        lost: dict[str | None, dict[str, None]] = {}
-        for entry in entries:
-            lost.setdefault(entry.obstacle, {})[entry.audio] = None
-        for obstacle, own in lost.items():
-            names = list(own)
+        for obstacle, own in grouped((entry.obstacle, entry.audio) for entry in entries).items():
+            names = list(dict.fromkeys(own))
             left = (one.name for number, one in enumerate(self._gathered.recordings) if number not in self._said)
             remedy = "Save it as a file of that name in the corpus."
             if not obstacle:
@@ -118,13 +115,12 @@ class Manifests:
 def _locate(gathered: Gathered, file: File, entries: list[Entry], *, follow: bool) -> dict[str, int]:
     """The recording that each entry's audio is. A path that leads nowhere is from another machine: its name counts."""
     ids = {entry.audio for entry in entries if entry.obstacle}
-    paths = {
-        link: None if link in ids else on_disk(link, file.path) for link in dict.fromkeys(one.audio for one in entries)
-    }
-    namesakes = Counter(fold(split_name(PureWindowsPath(link).name)[0]) for link in paths)
+    links = dict.fromkeys(entry.audio for entry in entries)
+    namesakes = Counter(fold(split_name(PureWindowsPath(link).name)[0]) for link in links)
     numbers: dict[str, int] = {}
     outside: dict[str, str] = {}
-    for link, path in paths.items():
+    for link in links:
+        path = None if link in ids else on_disk(link, file.path)
         if path and (number := gathered.at(path)) is not None:
             numbers[link] = number
         elif path:
@@ -196,20 +192,22 @@ def _apply_entries(recording: Recording, source: str, entries: list[Entry]) -> l
         recording.labels[None] = {name: next(iter(own)) if len(own) == 1 else None for name, own in values.items()}
     disputed = [name for name, own in values.items() if len(own) > 1]
     what = f"{source}: fields in which the rows for '{recording.name}' disagree"
-    return problems + listed(
-        "conflicting labels", disputed, what, "They are null. Keep one row, or give each its times."
-    )
+    remedy = "They are null. Keep one row, or give each its times."
+    return problems + listed("conflicting labels", disputed, what, remedy)
 
 
 def _without_long_ids(track: Track) -> Track:
     spans = zip(track.sentence_ids or (), track.starts_s, track.ends_s, strict=True)
-    return replace(
-        track, sentence_ids=[None if end_s - start_s > _LONGEST_S else name for name, start_s, end_s in spans]
-    )
+    ids = [None if end_s - start_s > _LONGEST_S else name for name, start_s, end_s in spans]
+    return replace(track, sentence_ids=ids)
 
 
 def _is_stretch(entry: Entry) -> bool:
-    return _is_timed(entry) or (entry.channel is not None and _is_spoken(entry))
+    return not isnan(entry.start_s) or (entry.channel is not None and _is_spoken(entry))
+
+
+def _is_spoken(entry: Entry) -> bool:
+    return bool(entry.words or entry.cells.get(TEXT))
 
 
 def _is_all_of_it(entry: Entry) -> bool:
@@ -217,19 +215,10 @@ def _is_all_of_it(entry: Entry) -> bool:
     return entry.start_s == 0 and entry.channel is None and not entry.words and isnan(entry.end_s)
 
 
-def _is_spoken(entry: Entry) -> bool:
-    return bool(entry.words or entry.cells.get(TEXT))
-
-
-def _is_timed(entry: Entry) -> bool:
-    return not isnan(entry.start_s)
-
-
 def _tracks(recording: Recording, entries: list[Entry]) -> list[Track]:
     """A track for each speaker and channel. Each entry is an utterance."""
-    entries = sorted(
-        (entry if _is_timed(entry) else replace(entry, start_s=0.0) for entry in entries), key=lambda one: one.start_s
-    )
+    entries = [replace(entry, start_s=0.0) if isnan(entry.start_s) else entry for entry in entries]
+    entries.sort(key=lambda entry: entry.start_s)
     named = all(entry.utterance for entry in entries)
     speakers = one_spelling(entry.cells.get(SPEAKER) for entry in entries)
     sided = len({entry.channel for entry in entries}) > 1
@@ -244,14 +233,10 @@ def _tracks(recording: Recording, entries: list[Entry]) -> list[Track]:
         # An utterance with no name is known by its place in the recording.
         name = (entry.utterance if named else None) or str(number)
         text = entry.cells.get(TEXT) or " ".join(word for word, _, _ in entry.words)
-        assert track.sentence_ids is not None
         # An aligner leaves out the utterances that it fails on.
         words = entry.words or [(word, nan, nan) for word in text.split()]
         for token, start_s, end_s in words if timed else [(text, entry.start_s, entry.end_s)]:
-            track.tokens.append(token)
-            track.starts_s.append(start_s)
-            track.ends_s.append(end_s)
-            track.sentence_ids.append(name)
+            track.append(token, start_s, end_s, name)
         labels = {key: value for key, value in entry.cells.items() if key not in (SPEAKER, TEXT)}
         track.sentences[name] = Sentence(labels=labels)
         if timed and entry.cells.get(TEXT):

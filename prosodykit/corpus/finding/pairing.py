@@ -16,6 +16,7 @@ from prosodykit.corpus.formats.decoding import read_head
 from prosodykit.corpus.formats.registry import ALIGNMENT_SUFFIXES, LINKING_SUFFIXES, SUFFIXES, read_links, read_source
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
+from prosodykit.corpus.token_tracks import grouped
 from prosodykit.errors import ProsodyError
 
 _RANKS = {suffix: rank for rank, suffix in enumerate((*SUFFIXES, *TREE_SUFFIXES))}
@@ -93,13 +94,11 @@ class Gathered:
 
     def finish(self, nearby: set[str]) -> None:
         """Forget the copies, and the audio that only lies `nearby` and was given no words."""
+        spare_paths = nearby | self._copies.keys()
         kept = [
             number
             for number, one in enumerate(self.recordings)
-            if one.tracks
-            or one.sources
-            or number in self.wanted
-            or not (one.path in nearby or one.path in self._copies)
+            if one.tracks or one.sources or number in self.wanted or one.path not in spare_paths
         ]
         if len(kept) < len(self.recordings):
             self.recordings, self.index = [self.recordings[number] for number in kept], self.index.only(kept)
@@ -136,8 +135,8 @@ class Gathered:
         if not lone_file or not self.recordings:
             what = "Transcripts or trees with no audio or alignment of the same name"
             self.problems += listed("unused file", strays, what, "They were not used.")
-        silent = [recording.name for recording in self.recordings if recording.audio is None and self._has_audio]
-        if not lone_file:
+        if not lone_file and self._has_audio:
+            silent = [recording.name for recording in self.recordings if recording.audio is None]
             remedy = "Their acoustic columns are null. An alignment needs its audio file's name."
             self.problems += listed("no audio", silent, "Alignments with no audio", remedy)
 
@@ -224,14 +223,8 @@ def _foreignness(file: File) -> tuple[bool, bool]:
 
 def _namesakes(audio: list[File]) -> Iterator[list[File]]:
     """The files that share a place and a stem. One place is sorted out at a time, which keeps a large corpus small."""
-    places: dict[tuple[str, ...], list[File]] = {}
-    for file in audio:
-        places.setdefault(place(file.folder), []).append(file)
-    for files in places.values():
-        stems: dict[str, list[File]] = {}
-        for file in files:
-            stems.setdefault(file.stem, []).append(file)
-        yield from stems.values()
+    for files in grouped((place(file.folder), file) for file in audio).values():
+        yield from grouped((file.stem, file) for file in files).values()
 
 
 def _links_of(file: File) -> list[str]:

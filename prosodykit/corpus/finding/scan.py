@@ -105,7 +105,9 @@ def scan_folder(root: Path) -> tuple[list[File], list[Problem]]:
             problems.append(Problem("unreadable folder", message, skipped=True))
             continue
         files += _without_exports(found, mark)
-        problems += [_dangling(file) for file in found if not file.suffix and _may_be_lost_folder(file)]
+        for link in (file.path for file in found if not file.suffix and _may_be_lost_folder(file)):
+            message = f"{link} is a link to {os.path.realpath(link)}, which cannot be reached. Mend or delete it."
+            problems.append(Problem("unreadable folder", message, skipped=True))
         if mark:
             grids.setdefault(mark, []).extend(file.path for file in found if file.suffix == ".textgrid")
         for entry in reversed(folders):
@@ -128,11 +130,6 @@ def _may_be_lost_folder(file: File) -> bool:
     except OSError as error:
         return error.errno != errno.ELOOP
     return False
-
-
-def _dangling(file: File) -> Problem:
-    message = f"{file.path} is a link to {os.path.realpath(file.path)}, which cannot be reached. Mend or delete it."
-    return Problem("unreadable folder", message, skipped=True)
 
 
 def scan_around(path: Path) -> list[File]:

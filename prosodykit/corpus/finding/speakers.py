@@ -50,9 +50,8 @@ def name_speakers(recordings: list[Recording], pattern: re.Pattern[str]) -> list
     missed = [recording.name for recording in recordings if not recording.named_speaker]
     if len(missed) == len(recordings):
         raise UsageError(f"--speaker '{pattern.pattern}' matches no path. The paths look like {missed[0]}.")
-    return listed(
-        "unmatched speakers", missed, "Paths that --speaker does not match", "Their speakers follow the usual rule."
-    )
+    remedy = "Their speakers follow the usual rule."
+    return listed("unmatched speakers", missed, "Paths that --speaker does not match", remedy)
 
 
 def guess_speakers(recordings: list[Recording], root: Path, listed_speakers: Collection[str]) -> None:
@@ -60,10 +59,7 @@ def guess_speakers(recordings: list[Recording], root: Path, listed_speakers: Col
 
     `listed_speakers` come from a table of speakers, and may be what the files are named after.
     """
-    folders = {
-        folder: tuple(part for part in folder.split("/") if _may_be_person(part))
-        for folder in {recording.folder for recording in recordings}
-    }
+    folders = {folder: _possible_people(folder) for folder in {recording.folder for recording in recordings}}
     uses = Counter(parts[-1] for parts in set(folders.values()) if parts)
     outer = next((part for part in reversed(root.parts[1:]) if not sorts_by_kind(part)), root.name)
     if sorts_by_kind(root.name) and re.search("corpus|data", root.name, re.IGNORECASE):
@@ -95,8 +91,9 @@ def _by_layout(stem: str, path: str) -> tuple[str, str] | None:
     return None
 
 
-def _may_be_person(folder_name: str) -> bool:
-    return bool(folder_name) and not sorts_by_kind(folder_name) and not _NOT_A_PERSON.fullmatch(folder_name)
+def _possible_people(folder: str) -> tuple[str, ...]:
+    names = filter(None, folder.split("/"))
+    return tuple(name for name in names if not sorts_by_kind(name) and not _NOT_A_PERSON.fullmatch(name))
 
 
 def track_speaker(recording: Recording, track: Track, labelled: str | None, alone: bool) -> str | None:

@@ -49,9 +49,9 @@ def unread_problems(files: list[File], recordings: list[Recording]) -> list[Prob
     """Name those of `files` that may be a recording of their own, or hold the words that a recording lacks."""
     if not files:
         return []
-    stems = [(fold(one.stem), one.sources or one.tracks or _has_text(one)) for one in recordings]
-    wordless = {stem for stem, words in stems if not words}
-    done = {stem for stem, _ in stems} - wordless
+    bare = (one for one in recordings if not (one.sources or one.tracks or one.text))
+    wordless = {fold(one.stem) for one in bare if not one.labels.get(None, {}).get(TEXT)}
+    done = {fold(one.stem) for one in recordings} - wordless
     items = []
     for file in files:
         name, stem = format_of(file), fold(file.stem if file.suffix else file.stem.rpartition(".")[0])
@@ -63,7 +63,3 @@ def unread_problems(files: list[File], recordings: list[Recording]) -> list[Prob
             items.append(file.path)
     remedy = "Convert words to TextGrids or plain transcripts, and sound to WAV. Unpack any archive."
     return listed("unused file", items, "Files in a format that is not read", remedy, most=10)
-
-
-def _has_text(recording: Recording) -> bool:
-    return bool(recording.text or recording.labels.get(None, {}).get(TEXT))

@@ -14,11 +14,11 @@ class Format(NamedTuple):
 
     # Suffixes or whole file names, in lower case and with spaces between.
     endings: str
-    # It returns tiers, tracks, untimed text or None. For `many`: each named recording's tracks, or `Entry`s.
+    # It returns tiers, tracks, untimed text, or None for no words. For `many`: tracks by recording, or `Entry`s.
     read: str
     # The keyword that `read` also takes: `audio` or `skip` for one recording, and `store` for many.
     takes: str | None = None
-    # Every such file is an alignment, so one need not be read to know.
+    # Every such file is an alignment: it is not read to find out, and a damaged one with no audio counts as skipped.
     always_timed: bool = False
     # Returns the paths of the audio that a file of one recording names.
     links: str | None = None
@@ -98,7 +98,5 @@ def find_collection(path: str, name: str) -> Format | None:
 
 @lru_cache(maxsize=64)
 def _collections_named(name: str) -> list[Format]:
-    def fits(ending: str) -> bool:
-        return name.lower().endswith(ending) if ending.startswith(".") else name.lower() == ending
-
-    return [row for row in FORMATS if row.many and any(map(fits, row.endings.split()))]
+    endings = {name.lower(), *(ending for ending in COLLECTION_SUFFIXES if name.lower().endswith(ending))}
+    return [row for row in FORMATS if row.many and not endings.isdisjoint(row.endings.split())]

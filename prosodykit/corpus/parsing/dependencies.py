@@ -32,11 +32,8 @@ def phrase_structure(words: Sequence[str], tags: Sequence[str], heads: Sequence[
     `heads` count from 1 as in CoNLL-U, and 0 is the root. Several words may be roots.
     """
     _check(words, heads)
-    kept = [
-        index
-        for index, (word, tag, relation) in enumerate(zip(words, tags, relations, strict=True))
-        if tag != PUNCTUATION and (relation != "punct" or letters(word))
-    ]
+    tokens = enumerate(zip(words, tags, relations, strict=True))
+    kept = [at for at, (word, tag, relation) in tokens if tag != PUNCTUATION and (relation != "punct" or letters(word))]
     if len(kept) > MAX_UTTERANCE_WORDS:
         raise ProsodyError(f"it has {len(kept):,} words, and the limit is {MAX_UTTERANCE_WORDS:,}. Split it.")
     parents = _skip_dropped(heads, kept)

@@ -5,12 +5,11 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib import invalidate_caches
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from prosodykit.corpus.align.readings import SYMBOLS
 from prosodykit.corpus.parsing.dependencies import PUNCTUATION, phrase_structure
@@ -26,8 +25,7 @@ _UNUSED = ("ner", "lemmatizer", "trainable_lemmatizer", "attribute_ruler", "sent
 _BATCH_TEXTS = 64
 
 
-@dataclass(frozen=True)
-class Parser:
+class Parser(NamedTuple):
     """`name` loads it, `source` is what the word table calls it, and `key` changes whenever its trees might."""
 
     name: str
@@ -41,12 +39,9 @@ def find_parser(name: str, progress: Progress) -> Parser:
     if name == STANZA:
         source = f"stanza {import_extra('stanza', 'stanza').__version__}"
         return Parser(name, "en", source, source)
-    folder = _installed(name)
-    if folder is None and not Path(name).expanduser().is_dir() and _PUBLISHED_NAME.fullmatch(name):
+    if not _installed(name) and not Path(name).expanduser().is_dir() and _PUBLISHED_NAME.fullmatch(name):
         _fetch(name, progress)
-        folder = _installed(name)
-    if folder is None:
-        folder = Path(name).expanduser().resolve()
+    folder = _installed(name) or Path(name).expanduser().resolve()
     try:
         meta = json.loads((folder / "meta.json").read_bytes())
         source = f"spacy {meta['lang']}_{meta['name']} {meta['version']}"

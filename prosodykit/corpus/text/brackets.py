@@ -52,19 +52,14 @@ def _unbracketed(match: re.Match[str]) -> str:
 
 def without_paired_brackets(turns: list[Item]) -> list[Item]:
     """Where two people's neighbouring turns both have speech in brackets, they overlap, if only by one word."""
-    held = [{match[0] for match in _BRACKETED.finditer(turn.text) if _is_speech(match)} for turn in turns]
-    paired = {
-        number
-        for first, second in pairwise(range(len(turns)))
-        if turns[first].speaker != turns[second].speaker and held[first] and held[second]
-        for number in (first, second)
-    }
-    return [
-        turn._replace(text=_BRACKETED.sub(lambda match: match[1] if _is_speech(match) else match[0], turn.text))
-        if number in paired
-        else turn
-        for number, turn in enumerate(turns)
-    ]
+    held = [any(map(_is_speech, _BRACKETED.finditer(turn.text))) for turn in turns]
+    bare = list(turns)
+    for first, second in pairwise(range(len(turns))):
+        if turns[first].speaker != turns[second].speaker and held[first] and held[second]:
+            for number in (first, second):
+                text = _BRACKETED.sub(lambda match: match[1] if _is_speech(match) else match[0], turns[number].text)
+                bare[number] = turns[number]._replace(text=text)
+    return bare
 
 
 def _is_speech(match: re.Match[str]) -> bool:

@@ -6,7 +6,7 @@ kept whole, long pauses.
 
 import re
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, groupby, pairwise, zip_longest
 
 from prosodykit.corpus.limits import MAX_SPEAKERS, MAX_UTTERANCE_WORDS
 from prosodykit.corpus.text.words import Word
@@ -47,25 +47,21 @@ def split_speakers(spoken: list[tuple[Track, list[Word]]], trees: list[str]) -> 
             f"it has {len(spoken):,} speakers, and the limit for one recording is {MAX_SPEAKERS}. "
             "If it holds several recordings, name them in a column 'recording'."
         )
-    split, unplaced = _split(spoken, trees)
+    if len(spoken) == len(trees) == 1 and spoken[0][0].sentence_ids is None:
+        split = [[Utterance(spoken[0][1], tree=trees[0], tree_source="file")]]
+    else:
+        spans = _tree_spans([words for _, words in spoken], trees)
+        split = [
+            _by_trees(words, own) if track.sentence_ids is None else _by_ids(track, words, own)
+            for (track, words), own in zip(spoken, spans, strict=True)
+        ]
     if utterance := next((one for own in split for one in own if len(one.words) > MAX_UTTERANCE_WORDS), None):
         raise ProsodyError(
             f"the utterance '{utterance.name or utterance.words[0].text}' has {len(utterance.words):,} words, and the "
             f"limit is {MAX_UTTERANCE_WORDS:,}. Give each sentence its own id or tree. With neither, words are split "
             "at punctuation and pauses."
         )
-    return split, unplaced
-
-
-def _split(spoken: list[tuple[Track, list[Word]]], trees: list[str]) -> tuple[list[list[Utterance]], int]:
-    if len(spoken) == len(trees) == 1 and spoken[0][0].sentence_ids is None:
-        return [[Utterance(spoken[0][1], tree=trees[0], tree_source="file")]], 0
-    spans = _tree_spans([words for _, words in spoken], trees)
-    split = [
-        _by_trees(words, own) if track.sentence_ids is None else _by_ids(track, words, own)
-        for (track, words), own in zip(spoken, spans, strict=True)
-    ]
-    return split, len(trees) - sum(one.tree_source == "file" for utterances in split for one in utterances)
+    return split, len(trees) - sum(one.tree_source == "file" for own in split for one in own)
 
 
 def _by_ids(track: Track, words: list[Word], spans: dict[tuple[int, int], str]) -> list[Utterance]:
@@ -140,11 +136,8 @@ def _by_trees(words: list[Word], spans: dict[tuple[int, int], str]) -> list[Utte
 def _by_punctuation(words: list[Word]) -> list[Utterance]:
     if not words:
         return []
-    stops = [
-        index + 1
-        for index, word in enumerate(words)
-        if word.punctuation and _ends_sentence(word, words[index + 1] if index + 1 < len(words) else None)
-    ]
+    pairs = enumerate(zip_longest(words, words[1:]), 1)
+    stops = [stop for stop, (word, following) in pairs if word.punctuation and _ends_sentence(word, following)]
     utterances = []
     for first, stop in pairwise(dict.fromkeys([0, *stops, len(words)])):
         own = words[first:stop]
@@ -158,22 +151,18 @@ def _ends_sentence(word: Word, following: Word | None) -> bool:
         return False
     if following is None:
         return True
-    lower_next = _first_letter(following).islower()
+    next_letter = next(filter(str.isalnum, following.written), "")
     if word.punctuation != ".":
         # Reported speech runs on ("Why?" he asked), and so does a hesitation.
         runs_on = word.punctuation[-1] in "\"'”’»)…" or word.punctuation.endswith("...")
-        return not (lower_next and runs_on)
+        return not (next_letter.islower() and runs_on)
     text = (word.text or "").lower()
     initial = len(text) == 1 and word.written[:1].isupper() and text != "i"
     if text in _TITLES or initial:
         return False
     if text in _ABBREVIATIONS or "." in text:
-        return not (_first_letter(following).isdigit() or (lower_next and text != "no"))
+        return not (next_letter.isdigit() or (next_letter.islower() and text != "no"))
     return True
-
-
-def _first_letter(word: Word) -> str:
-    return next((character for character in word.written if character.isalnum()), "")
 
 
 def _is_short(words: list[Word]) -> bool:

@@ -58,15 +58,11 @@ def _leading(lines: list[str]) -> dict[int, re.Match[str]]:
     # Otter and Teams head each turn with a name and a time, and no colon. So does "Yes [01:02]", now and then.
     headings = {number: name for number, stamp in heads.items() if (name := _heading(stamp))}
     usual = 2 * len(headings) > len(first) > 1
-    heads = {
-        number: stamp
-        for number, stamp in heads.items()
-        if number not in headings or is_role(headings[number]) or (usual and is_capitalised(headings[number]))
-    }
+    said = {number for number, name in headings.items() if not (is_role(name) or (usual and is_capitalised(name)))}
+    heads = {number: stamp for number, stamp in heads.items() if number not in said}
     sure = {number: stamp for number, stamp in heads.items() if _is_plain(stamp) or _is_boxed(stamp)}
-    doubtful = {
-        n: stamp for n, stamp in heads.items() if n not in sure and (":" in stamp[0] or stamp["bracket"] == "[")
-    }
+    others = ((number, stamp) for number, stamp in heads.items() if number not in sure)
+    doubtful = {number: stamp for number, stamp in others if ":" in stamp[0] or stamp["bracket"] == "["}
     shape = next(map(_shape, doubtful.values()), None)
     doubtful = {number: stamp for number, stamp in doubtful.items() if _shape(stamp) == shape}
     return sure | (doubtful if doubtful and _are_stamps(doubtful, len(lines)) else {})

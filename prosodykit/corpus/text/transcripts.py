@@ -1,6 +1,7 @@
 """Transcripts: splitting one into words, and giving its punctuation and capitals to aligned words."""
 
 import re
+from itertools import accumulate
 from math import nan
 
 from prosodykit.corpus.text import matching
@@ -93,11 +94,8 @@ def _hyphen_parts(word: Word) -> list[Word]:
 def _share(words: list[Word], pieces: list[Word]) -> None:
     """Deal out pieces that spell the same letters as the words, however the two are split."""
     text = "".join(piece.written for piece in pieces)
-    marks_at = {}
-    at = 0
-    for piece in pieces:
-        at += len(piece.written)
-        marks_at[at] = piece.punctuation
+    ends = accumulate(len(piece.written) for piece in pieces)
+    marks_at = {end: piece.punctuation for end, piece in zip(ends, pieces, strict=True)}
     first = 0
     for word in words:
         stop, needed = first, len(spelling(word.text or ""))

@@ -50,9 +50,7 @@ class _Label(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return self.form in ("boxed", "numbered") or (
-            self.form == "plain" and bool(_SURELY_A_NAME.fullmatch(self.name))
-        )
+        return bool(_SURELY_A_NAME.fullmatch(self.name)) if self.form == "plain" else self.form in ("boxed", "numbered")
 
 
 def read_turns(text: str, is_said: IsSaid | None = None) -> list[Item] | None:

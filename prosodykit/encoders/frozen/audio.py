@@ -8,18 +8,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from prosodykit.encoders import speech
 from prosodykit.encoders.devices import best_device, fast_math, thread_pool
 from prosodykit.encoders.frozen.states import Encoded, cached_states
-from prosodykit.encoders.speech import (
-    FRAME_S,
-    FRAME_SAMPLES,
-    SPEECH_REMEDY,
-    WINDOW_FRAMES,
-    load_extractor,
-    speech_config,
-    speech_inputs,
-    speech_layers,
-)
+from prosodykit.encoders.speech import FRAME_S, FRAME_SAMPLES, SPEECH_REMEDY, WINDOW_FRAMES
 from prosodykit.errors import UsageError
 from prosodykit.hub import fingerprint, load_encoder
 from prosodykit.pools import available_cores
@@ -39,7 +31,7 @@ def audio_states(
 
     A layer is an index, with 0 for the input to the first, or a float: a share of the model's depth.
     """
-    config = speech_config(name)
+    config = speech.speech_config(name)
     depth = config.num_hidden_layers
     indices = [layer if isinstance(layer, int) else round(layer * depth) for layer in layers]
     if beyond := [index for index in indices if not 0 <= index <= depth]:
@@ -56,7 +48,7 @@ def audio_states(
 
 
 def _encode(clips: Sequence[Clip], name: str, layers: list[int]) -> Encoded:
-    extractor, encoder = load_extractor(name), load_encoder(name, SPEECH_REMEDY).to(best_device())
+    extractor, encoder = speech.load_extractor(name), load_encoder(name, SPEECH_REMEDY).to(best_device())
 
     def encode(first: int) -> list[np.ndarray]:
         with torch.no_grad(), fast_math(best_device()):
@@ -72,7 +64,7 @@ def _pool(clip: Clip, extractor: Any, encoder: nn.Module, layers: list[int]) -> 
     samples, start_s = clip.read()
     totals: Any = 0.0
     for part in np.array_split(np.arange(len(samples)), -(-len(samples) // (WINDOW_FRAMES * FRAME_SAMPLES))):
-        hidden = speech_layers(encoder, speech_inputs(extractor, samples[part]).to(best_device()))
+        hidden = speech.speech_layers(encoder, speech.speech_inputs(extractor, samples[part]).to(best_device()))
         chosen = torch.stack([hidden[layer].float() for layer in layers], 1)
         states = nn.functional.layer_norm(chosen, chosen.shape[-1:]).cpu().numpy()
         frames_s = start_s + (part[0] + FRAME_SAMPLES * np.arange(len(states))) / SAMPLE_RATE

@@ -15,12 +15,13 @@ from torch import Tensor, nn
 from prosodykit.encoders.devices import best_device, fast_math
 from prosodykit.encoders.frozen.states import Encoded, cached_states, token_batches
 from prosodykit.errors import ProsodyError
-from prosodykit.hub import fetching, find_file, fingerprint, load_config, load_encoder
+from prosodykit.hub import fetching, find_file, fingerprint, load_config, load_encoder, load_part
 from prosodykit.progress import SILENT, Progress
 
 _MAX_TOKENS = 512
 _BATCH_TOKENS = 2048
 _REMEDY = "Give another checkpoint, by name or folder, or use --text-model none, which downloads nothing."
+_Step = Callable[[Tensor], Tensor]
 
 
 def _weighted_mean(states: Tensor) -> Tensor:
@@ -29,7 +30,7 @@ def _weighted_mean(states: Tensor) -> Tensor:
 
 
 # Each mode's name, the flag that older checkpoints set for it, and [batch, tokens, width] -> [batch, width].
-_POOLINGS: dict[str, tuple[str, Callable[[Tensor], Tensor]]] = {
+_POOLINGS: dict[str, tuple[str, _Step]] = {
     "cls": ("cls_token", lambda states: states[:, 0]),
     "max": ("max_tokens", lambda states: states.amax(1)),
     "mean": ("mean_tokens", lambda states: states.mean(1)),
@@ -63,15 +64,12 @@ def sentence_vectors(texts: Sequence[str], name: str, *, progress: Progress = SI
     return vectors[[row_of[text] for text in texts]]
 
 
-def _encode(texts: list[str], name: str, model_type: str, limit: int, pool: Callable[[Tensor], Tensor]) -> Encoded:
-    from transformers import AutoTokenizer
-
+def _encode(texts: list[str], name: str, model_type: str, limit: int, pool: _Step) -> Encoded:
     device = best_device()
     model = load_encoder(name, _REMEDY).to(device)
     if model.main_input_name != "input_ids":
         raise ProsodyError(f"The model '{name}' is a {model_type}, which does not read text. {_REMEDY}")
-    with fetching(name, _REMEDY):
-        tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    tokenizer = load_part("AutoTokenizer", name, _REMEDY)
     cut = partial(tokenizer, truncation=True, max_length=min(limit, tokenizer.model_max_length))
     with torch.no_grad():
         # Nothing is padded, so no pooling needs a mask.
@@ -86,9 +84,9 @@ def _read_json(name: str, file: str) -> Any:
     return path and json.loads(path.read_bytes())
 
 
-def _pooling(name: str, recipe: list[tuple[str, str, dict[str, Any]]]) -> Callable[[Tensor], Tensor]:
+def _pooling(name: str, recipe: list[tuple[str, str, dict[str, Any]]]) -> _Step:
     """The steps from token states to a sentence's vector, as one function."""
-    steps: list[Callable[[Tensor], Tensor]] = []
+    steps: list[_Step] = []
     for kind, folder, settings in recipe:
         if kind == "Pooling":
             flagged = [mode for mode, (flag, _) in _POOLINGS.items() if settings.get(f"pooling_mode_{flag}")]
@@ -113,7 +111,7 @@ def _pool(states: Tensor, modes: list[str]) -> Tensor:
     return torch.cat([_POOLINGS[mode][1](states) for mode in modes], 1)
 
 
-def _dense(name: str, folder: str, settings: dict[str, Any]) -> list[Callable[[Tensor], Tensor]]:
+def _dense(name: str, folder: str, settings: dict[str, Any]) -> list[_Step]:
     from safetensors.torch import load_file
 
     path = find_file(name, f"{folder}/model.safetensors")

@@ -23,8 +23,9 @@ import soundfile
 from prosodykit.corpus.audio import AUDIO_SUFFIXES, open_audio
 from prosodykit.corpus.formats.decoding import content_digest
 from prosodykit.corpus.formats.tables.manifests import Entry
-from prosodykit.corpus.formats.tables.sheets import Sheet, cell_text, find_column, frame_columns, parquet_schema
+from prosodykit.corpus.formats.tables.sheets import Sheet, cell_text, find_column, parquet_schema
 from prosodykit.corpus.formats.tables.timed_words import units_per_second
+from prosodykit.corpus.token_tracks import grouped
 from prosodykit.errors import ProsodyError, UsageError
 from prosodykit.files import unwritable
 
@@ -108,7 +109,16 @@ def table_rows(table: Any) -> Iterator[_Row] | None:
         return _arrow_rows(plain.with_format("arrow").iter(_BATCH_ROWS), features)
     if isinstance(table, pa.Table):
         return _arrow_rows(table.to_batches(_BATCH_ROWS), _features(table.schema))
-    if (columns := frame_columns(table)) is None:
+    if hasattr(table, "reset_index") and hasattr(table, "columns"):
+        # A pandas index counts if it has a name, or holds names.
+        counts = table.index.names == [None] and table.index.dtype.kind in "iu"
+        frame = table.reset_index(drop=counts or all(name in table.columns for name in table.index.names))
+        # pandas turns whole numbers into floats where one is missing.
+        typed = {name: one.convert_dtypes() if one.hasnans else one for name, one in frame.items()}
+        columns = {str(name): one.astype(object).where(one.notna(), None).tolist() for name, one in typed.items()}
+    elif hasattr(table, "get_columns"):
+        columns = {column.name: column.to_list() for column in table.get_columns()}
+    else:
         return None
     return (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
 
@@ -117,11 +127,8 @@ def table_sheet(table: Any) -> Sheet:
     """A data frame of labels, as if it had been read from a file."""
     if (rows := table_rows(table)) is None:
         raise UsageError(f"labels is a {type(table).__name__}. Give a file's path, or a data frame.")
-    sheet: Sheet = {}
-    for row in rows:
-        for name, value in row.items():
-            sheet.setdefault(name, []).append(cell_text(value.get("path") if is_held(value) else value))
-    return sheet
+    cells = (cell for row in rows for cell in row.items())
+    return grouped((name, cell_text(value.get("path") if is_held(value) else value)) for name, value in cells)
 
 
 def is_held(value: Any) -> bool:
@@ -140,8 +147,7 @@ def table_entries(
     column = None
     for number, row in enumerate(rows):
         column = column or _audio_column(row)
-        plain = {name: value for name, value in row.items() if name != column and _is_plain(value)}
-        cells = {name: cell_text(value) for name, value in plain.items()}
+        cells = {name: cell_text(value) for name, value in row.items() if name != column and _is_plain(value)}
         rate = row.get(find_column(row, _RATE_COLUMNS) or "", sample_rate)
         try:
             content, path = _audio(row.get(column or ""), rate)

@@ -12,11 +12,6 @@ _FESTVOX = re.compile(r'\(\s*(\S+)\s+"(.*)"\s*\)')
 _HEADER_KEYS = frozenset({"id", "file", "filename", "file_name", "path", "audio", "audio_file", "wav", "utterance"})
 
 
-def is_transcript_list(name: str) -> bool:
-    """By the lower-case file name: Kaldi's, Festvox's and LibriSpeech's lists."""
-    return name in ("text", "txt.done.data") or name.endswith(".trans.txt")
-
-
 def read_pairs(path: str) -> list[tuple[str, str]]:
     """Lines of a name and its value, such as its transcript."""
     lines = [line.strip() for line in read_text(path).splitlines()]

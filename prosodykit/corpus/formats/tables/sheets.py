@@ -17,7 +17,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from prosodykit import table
 from prosodykit.corpus.formats.decoding import composed, parse_json, read_text
 from prosodykit.corpus.formats.tables.workbooks import read_pages
 from prosodykit.corpus.labels import MISSING
@@ -75,12 +74,6 @@ def parquet_schema(path: str) -> pa.Schema:
         return pa.schema([])
 
 
-def is_word_table(path: str) -> bool:
-    """Whether `path` is a table that prosodykit wrote."""
-    schema = parquet_schema(path)
-    return table.metadata({}).keys() <= (schema.metadata or {}).keys() or set(table.SCHEMA.names) <= set(schema.names)
-
-
 def cell_text(value: Any) -> str | None:
     if isinstance(value, str):
         return composed(value).strip() or None
@@ -128,20 +121,6 @@ def _workbook(path: str) -> Sheet:
     return sheet
 
 
-def frame_columns(frame: Any) -> dict[str, list[Any]] | None:
-    """The columns of a pandas or Polars data frame. None for anything else."""
-    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
-        # An index counts if it has a name, or holds names.
-        counts = frame.index.names == [None] and frame.index.dtype.kind in "iu"
-        frame = frame.reset_index(drop=counts or all(name in frame.columns for name in frame.index.names))
-        # pandas turns whole numbers into floats where one is missing.
-        typed = {name: one.convert_dtypes() if one.hasnans else one for name, one in frame.items()}
-        return {str(name): one.astype(object).where(one.notna(), None).tolist() for name, one in typed.items()}
-    if hasattr(frame, "get_columns"):
-        return {column.name: column.to_list() for column in frame.get_columns()}
-    return None
-
-
 def json_records(path: str) -> list[dict[str, Any]]:
     """The objects of a JSON or JSON Lines file, which may be gzipped."""
     document = _json_document(read_text(path).strip(), path)
@@ -153,8 +132,7 @@ def json_records(path: str) -> list[dict[str, Any]]:
 
 def _json_document(text: str, path: str) -> Any:
     lines = [line for line in re.split("[\r\n]", text) if line.strip()]
-    one_a_line = len(lines) > 1 and all(line.lstrip()[0] == "{" and line.rstrip()[-1] == "}" for line in lines[:2])
-    if one_a_line:
+    if len(lines) > 1 and all(line.lstrip()[0] == "{" and line.rstrip()[-1] == "}" for line in lines[:2]):
         return [parse_json(line, f"{path}, record {number},") for number, line in enumerate(lines, 1)]
     return parse_json(text, path)
 

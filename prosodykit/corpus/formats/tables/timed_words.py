@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, count
 from math import isnan, nan
 from typing import cast
 
@@ -10,7 +11,7 @@ from prosodykit.corpus.formats.tables.sheets import Sheet, find_column, plain_na
 from prosodykit.corpus.formats.tiered.word_tiers import word_tier_owner
 from prosodykit.corpus.labels import MISSING, SPEAKER_COLUMNS, label_names, one_spelling
 from prosodykit.corpus.text.words import BARE_SILENCES
-from prosodykit.corpus.token_tracks import Track, is_diarised, picked, spoken_order
+from prosodykit.corpus.token_tracks import Track, grouped, is_diarised, picked, spoken_order
 from prosodykit.errors import ProsodyError
 
 _NAMES = {
@@ -24,7 +25,6 @@ _NAMES = {
     "punctuation": ("punctuation",),
     "channel": ("channel",),
 }
-_REQUIRED = ("word", "start", "end")
 # The Montreal Forced Aligner's CSV, and Praat's "Down to Table": every tier's intervals, with these columns.
 _TIER_TABLES = (("type", "label", "begin", "end", "speaker"), ("tier", "text", "tmin", "tmax"))
 
@@ -40,7 +40,7 @@ def _lacking_columns(names: Collection[str]) -> list[str]:
     if _tier_columns(names):
         return []
     wanted = _NAMES | {"end": _NAMES["end"] + _NAMES["duration"]}
-    return [role for role in _REQUIRED if find_column(names, wanted[role]) is None]
+    return [role for role in ("word", "start", "end") if find_column(names, wanted[role]) is None]
 
 
 def _tier_columns(names: Collection[str]) -> tuple[str, str] | None:
@@ -93,18 +93,11 @@ def read_timed_words(path: str) -> dict[str, list[Track]]:
     by_side = "speaker" not in given and len(set(zip(recordings, sides, strict=False))) > len(set(recordings))
     speakers = sides if by_side else given.get("speaker", nothing)
     speakers = list(map(one_spelling(speakers).get, speakers))
-    groups: dict[tuple[str | None, ...], list[int]] = {}
-    for row, key in enumerate(zip(recordings, speakers, given.get("channel", nothing), strict=True)):
-        groups.setdefault(key, []).append(row)
-    whole = Track(
-        tokens,
-        starts_s,
-        ends_s,
-        sentence_ids=given.get("utterance"),
-        punctuation=[marks or "" for marks in given["punctuation"]] if "punctuation" in given else None,
-        columns=labels,
-        literal=_omits_silence(tokens, starts_s, ends_s),
-    )
+    voices = zip(recordings, speakers, given.get("channel", nothing), strict=True)
+    groups = grouped(zip(voices, count()))
+    marks = [cell or "" for cell in given["punctuation"]] if "punctuation" in given else None
+    whole = Track(tokens, starts_s, ends_s, sentence_ids=given.get("utterance"), punctuation=marks, columns=labels)
+    whole = replace(whole, literal=_omits_silence(tokens, starts_s, ends_s))
     found: dict[str, list[Track]] = {}
     for (recording, speaker, channel), rows in groups.items():
         if recording is None:
@@ -150,9 +143,7 @@ def _restarts(utterances: list[str | None], starts_s: list[float], ends_s: list[
 def _in_order(rows: list[int], starts_s: list[float], utterances: list[str | None] | None) -> list[int]:
     if utterances is None:
         return spoken_order(rows, starts_s.__getitem__)
-    sentences: dict[str | None, list[int]] = {}
-    for row in rows:
-        sentences.setdefault(utterances[row], []).append(row)
+    sentences = grouped((utterances[row], row) for row in rows)
     ordered = [spoken_order(own, starts_s.__getitem__) for own in sentences.values()]
     ordered = spoken_order(ordered, lambda own: next((starts_s[row] for row in own if not isnan(starts_s[row])), nan))
     return [row for own in ordered for row in own]

@@ -15,11 +15,13 @@ import numpy as np
 
 from prosodykit.corpus.formats.decoding import read_bytes
 from prosodykit.corpus.formats.tiered.word_tiers import word_tier_owner
-from prosodykit.corpus.token_tracks import Parent, Tier, spoken_order
+from prosodykit.corpus.token_tracks import Parent, Tier, grouped, spoken_order
 from prosodykit.errors import ProsodyError
 
 _MEDIA_URL = re.compile(rb'MEDIA_URL="([^"]*)"')
 _MOST_LEVELS = 50
+_Span = tuple[float, float]
+_ById = dict[str, "_Annotation"]
 
 
 @dataclass(slots=True, eq=False)
@@ -28,8 +30,8 @@ class _Annotation:
 
     tier: str
     text: str
-    bounds_s: tuple[float, float] = (nan, nan)
-    span_s: tuple[float, float] = (nan, nan)
+    bounds_s: _Span = (nan, nan)
+    span_s: _Span = (nan, nan)
     parent: "_Annotation | None" = None
     # The texts of the annotations that stand for the whole of it, such as a transcription under a sentence's number.
     twins: list[str] = field(default_factory=list)
@@ -37,10 +39,7 @@ class _Annotation:
 
 def linked_media(path: str) -> list[str]:
     """The media files that an .eaf links, with `/` between folders. Only its header is looked at."""
-    try:
-        header = read_bytes(path).partition(b"</HEADER>")[0]
-    except ProsodyError:
-        return []  # reported when its words are read
+    header = read_bytes(path).partition(b"</HEADER>")[0]
     return [_media_path(html.unescape(url.decode(errors="replace"))) for url in _MEDIA_URL.findall(header)]
 
 
@@ -89,7 +88,7 @@ def _origin_ms(path: str, media: list[Element], audio: str) -> float:
 
 
 def _tiers(elements: dict[str, Element], slots_s: dict[str, float]) -> list[Tier]:
-    by_id: dict[str, _Annotation] = {}
+    by_id: _ById = {}
     by_tier: dict[str, list[_Annotation]] = {}
     lineages = {name: _lineage(name, elements) for name in elements}
     for name in sorted(elements, key=lambda name: len(lineages[name])):
@@ -108,9 +107,7 @@ def _lineage(name: str, elements: dict[str, Element]) -> list[str]:
     return names
 
 
-def _aligned(
-    tier: str, elements: list[Element], slots_s: dict[str, float], by_id: dict[str, _Annotation]
-) -> list[_Annotation]:
+def _aligned(tier: str, elements: list[Element], slots_s: dict[str, float], by_id: _ById) -> list[_Annotation]:
     """Annotations with time slots. Those that meet at a slot with no time share the span that holds them."""
     following = {one.attrib["TIME_SLOT_REF1"]: one for one in elements if isnan(slots_s[one.attrib["TIME_SLOT_REF1"]])}
     inner = {one.attrib["TIME_SLOT_REF2"] for one in elements} & following.keys()
@@ -126,11 +123,9 @@ def _aligned(
     return spoken_order(found, lambda one: one.span_s[0])
 
 
-def _referring(tier: str, elements: list[Element], by_id: dict[str, _Annotation]) -> list[_Annotation]:
+def _referring(tier: str, elements: list[Element], by_id: _ById) -> list[_Annotation]:
     """Annotations that name their parent, and the one before them in it."""
-    families: dict[str, list[Element]] = {}
-    for element in elements:
-        families.setdefault(element.attrib["ANNOTATION_REF"], []).append(element)
+    families = grouped((element.attrib["ANNOTATION_REF"], element) for element in elements)
     found = []
     for name, family in families.items():
         parent = by_id[name]
@@ -147,13 +142,7 @@ def _referring(tier: str, elements: list[Element], by_id: dict[str, _Annotation]
     return spoken_order(found, lambda one: one.span_s[0])
 
 
-def _parts(
-    tier: str,
-    chain: list[Element],
-    bounds_s: tuple[float, float],
-    span_s: tuple[float, float],
-    by_id: dict[str, _Annotation],
-) -> list[_Annotation]:
+def _parts(tier: str, chain: list[Element], bounds_s: _Span, span_s: _Span, by_id: _ById) -> list[_Annotation]:
     step_s = (span_s[1] - span_s[0]) / len(chain)
     edges_s = [span_s[0], *(span_s[0] + step * step_s for step in range(1, len(chain))), span_s[1]]
     parts = []

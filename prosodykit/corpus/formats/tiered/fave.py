@@ -3,8 +3,6 @@
 import re
 from statistics import median
 
-import numpy as np
-
 from prosodykit.corpus.text.time_stamps import CLOCK, seconds
 from prosodykit.corpus.token_tracks import Tier
 from prosodykit.errors import ProsodyError
@@ -38,11 +36,7 @@ def fave_tiers(text: str, path: str) -> list[Tier]:
     for code, name, start, end, said in found:
         code, name = (spellings.setdefault(f"{at}{one.casefold()}", one) for at, one in enumerate((code, name)))
         voices.setdefault((code, name), []).append((start / per_second, end / per_second, _INTENDED.sub("", said)))
-    tiers = []
-    for (code, name), own in voices.items():
-        starts_s, ends_s, labels = zip(*sorted(own), strict=True)
-        tiers.append(Tier(code, np.array(starts_s), np.array(ends_s), list(labels), participant=name or code))
-    return tiers
+    return [Tier.of(code, sorted(own), participant=name or code) for (code, name), own in voices.items()]
 
 
 def _has_time(line: str) -> bool:

@@ -3,6 +3,7 @@
 The three text forms are one stream of numbers and quoted strings. All else in them is decoration.
 """
 
+import io
 import os
 import re
 import struct
@@ -80,16 +81,13 @@ def _text(text: str, skip: Callable[[str], bool] | None) -> list[Tier]:
             continue
         values = _values(text, first, stop)
         tier = _tier(values[:4], values[5:])
-        if stop == len(text) and len(tier) < int(values[4]) and not _reaches_end(tier):
+        is_short = stop == len(text) and len(tier) < int(values[4])
+        if is_short and not (len(tier) and tier.ends_s[-1] >= tier.end_s - 1e-3):
             raise _MalformedError(f"it ends in the middle of the tier '{name}'")
         # Praat gives a tier with no intervals one blank interval.
         blank = not len(tier) and tier.kind == "IntervalTier"
         tiers.append(_tier(values[:4], [*values[2:4], '""']) if blank else tier)
     return tiers
-
-
-def _reaches_end(tier: Tier) -> bool:
-    return len(tier) > 0 and tier.ends_s[-1] >= tier.end_s - 1e-3
 
 
 def _width(quoted_class: str) -> int:
@@ -125,40 +123,33 @@ def _chronological(values: list[str]) -> list[Tier]:
     return [_tier(header, own) for header, own in zip(headers, items, strict=True)]
 
 
-class _Bytes:
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        self._at = len(_BINARY)
+def _take(stream: io.BytesIO, layout: str) -> tuple:
+    return struct.unpack(layout, stream.read(struct.calcsize(layout)))
 
-    def take(self, layout: str) -> tuple:
-        values = struct.unpack_from(layout, self._data, self._at)
-        self._at += struct.calcsize(layout)
-        return values
 
-    def string(self, length_layout: str, wide_mark: int) -> str:
-        (length,) = self.take(length_layout)
-        if length != wide_mark:
-            return self.take(f"{length}s")[0].decode("latin-1")
-        # The length counts characters, and one outside the basic plane takes two UTF-16 units.
-        first = self._at
-        for _ in range(self.take(length_layout)[0]):
-            if 0xD800 <= self.take(">H")[0] < 0xDC00:
-                self._at += 2
-        return self._data[first + struct.calcsize(length_layout) : self._at].decode("utf-16-be", "replace")
+def _string(stream: io.BytesIO, length_layout: str, wide_mark: int) -> str:
+    (length,) = _take(stream, length_layout)
+    if length != wide_mark:
+        return _take(stream, f"{length}s")[0].decode("latin-1")
+    # The length counts characters, and one outside the basic plane takes two UTF-16 units.
+    units = bytearray()
+    for _ in range(_take(stream, length_layout)[0]):
+        (unit,) = _take(stream, "2s")
+        units += unit + stream.read(2) if 0xD8 <= unit[0] < 0xDC else unit
+    return units.decode("utf-16-be", "replace")
 
 
 def _binary(data: bytes) -> list[Tier]:
-    stream = _Bytes(data)
-    has_tiers = stream.take(">dd?")[2]
+    stream = io.BytesIO(data.removeprefix(_BINARY))
+    has_tiers = _take(stream, ">dd?")[2]
     tiers = []
-    for _ in range(stream.take(">i")[0] if has_tiers else 0):
-        kind = stream.string(">B", 0xFF)
+    for _ in range(_take(stream, ">i")[0] if has_tiers else 0):
+        kind = _string(stream, ">B", 0xFF)
         layout = ">dd" if _width(f'"{kind}"') == 3 else ">d"
-        name = stream.string(">H", 0xFFFF)
-        _, end_s, size = stream.take(">ddi")
-        items = [(stream.take(layout), stream.string(">H", 0xFFFF)) for _ in range(size)]
-        starts_s, ends_s = (np.array([times[edge] for times, _ in items], dtype=np.float64) for edge in (0, -1))
-        tiers.append(Tier(name, starts_s, ends_s, [label for _, label in items], kind, end_s))
+        name = _string(stream, ">H", 0xFFFF)
+        _, end_s, size = _take(stream, ">ddi")
+        entries = [(*_take(stream, layout), _string(stream, ">H", 0xFFFF)) for _ in range(size)]
+        tiers.append(Tier.of(name, entries, kind=kind, end_s=end_s))
     return tiers
 
 
@@ -173,6 +164,4 @@ def mfa_tiers(document: Any, path: str) -> list[Tier] | None:
 
 
 def _mfa_tier(name: str, entries: list[list[Any]]) -> Tier:
-    starts_s, ends_s = (np.array([float(entry[edge]) for entry in entries]) for edge in (0, -2))
-    kind = "TextTier" if entries and len(entries[0]) == 2 else "IntervalTier"
-    return Tier(name, starts_s, ends_s, [str(entry[-1]) for entry in entries], kind)
+    return Tier.of(name, entries, kind="TextTier" if entries and len(entries[0]) == 2 else "IntervalTier")

@@ -56,9 +56,8 @@ def carry(words: Tier, source: Tier) -> list[str | None]:
     """For each word, the label that overlaps it most, or the points inside it. A point on an edge ends a word."""
     if (words.bounds_s or source.bounds_s) and words.root != source.root:
         return _carry_to_phrases(words, source)
-    marked = np.flatnonzero(
-        [bool(label.strip()) for label in source.labels] & np.isfinite(source.starts_s + source.ends_s)
-    )
+    filled = [bool(label.strip()) for label in source.labels]
+    marked = np.flatnonzero(filled & np.isfinite(source.starts_s + source.ends_s))
     starts_s, ends_s = source.starts_s[marked], source.ends_s[marked]
     points = source.kind != "IntervalTier"
     firsts = np.searchsorted(ends_s, words.starts_s, "right")

@@ -25,12 +25,7 @@ class NoWordTierError(ProsodyError):
     """The file has no tier that is plainly the words."""
 
 
-def word_tracks(
-    path: str,
-    tiers: list[Tier],
-    chosen: Sequence[str] = (),
-    carried: Sequence[str] = (),
-) -> list[Track]:
+def word_tracks(path: str, tiers: list[Tier], chosen: Sequence[str] = (), carried: Sequence[str] = ()) -> list[Track]:
     """A track for each word tier. `chosen` overrides the conventions; the `carried` tiers become word labels."""
     picked = _chosen(path, tiers, chosen) if chosen else {}
     owned = [(tier, speaker) for tier, (_, speaker) in picked.items()] or _conventional(path, tiers)
@@ -120,15 +115,10 @@ def _are_peoples_phrases(tiers: list[Tier]) -> bool:
     if all(tier.participant for tier in tiers):
         return len({tier.participant for tier in tiers}) == len(tiers)
     # With only their names to go by, people are told from notes by taking turns.
-    spans_s = sorted(
-        (start_s, end_s)
-        for tier in tiers
-        for label, start_s, end_s in zip(tier.labels, tier.starts_s.tolist(), tier.ends_s.tolist(), strict=True)
-        if not is_silence(label)
-    )
-    starts_s, ends_s = np.array(spans_s).T
+    spans_s = [np.c_[tier.starts_s, tier.ends_s][[not is_silence(one) for one in tier.labels]] for tier in tiers]
+    starts_s, ends_s = np.array(sorted(np.concatenate(spans_s).tolist())).T
     at_once_s = np.clip(np.minimum(np.maximum.accumulate(ends_s)[:-1], ends_s[1:]) - starts_s[1:], 0, None).sum()
-    said_s = (sum((tier.ends_s - tier.starts_s)[[not is_silence(one) for one in tier.labels]]) for tier in tiers)
+    said_s = (sum(own[:, 1] - own[:, 0]) for own in spans_s)
     return bool(at_once_s < sorted(said_s)[-2] / 2) and all(" " in "".join(tier.labels).strip() for tier in tiers)
 
 
@@ -148,12 +138,8 @@ def _chosen(path: str, tiers: list[Tier], chosen: Sequence[str]) -> dict[Tier, t
             own_name = f"{_NUMBERED} {name}" if shared else tier.name.strip()
             picked[tier] = name, word_tier_owner(tier.name) or (own_name if len(chosen) > 1 else None)
         if not exact:
-            owners = (
-                (tier, _owner(tier.name, re.escape(name)))
-                for tier in tiers
-                if holds_no_words(name) or not holds_no_words(tier.name)
-            )
-            picked |= {tier: (name, owner) for tier, owner in owners if owner}
+            among = tiers if holds_no_words(name) else [tier for tier in tiers if not holds_no_words(tier.name)]
+            picked |= {tier: (name, owner) for tier in among if (owner := _owner(tier.name, re.escape(name)))}
     if not picked:
         raise _unclear(path, tiers, f"there is no tier {' or '.join(map(repr, chosen))}")
     for tier in picked:

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from math import nan
-from operator import attrgetter
 from pathlib import PurePosixPath
-from typing import Any
 from urllib.parse import unquote
 
 from prosodykit.corpus.audio import AUDIO_SUFFIXES
 from prosodykit.corpus.formats.decoding import read_text
 from prosodykit.corpus.labels import one_spelling
-from prosodykit.corpus.token_tracks import Sentence, Track, spoken_order
+from prosodykit.corpus.recording import Labels
+from prosodykit.corpus.token_tracks import Sentence, Track, grouped, spoken_order
 from prosodykit.corpus.trees import letters
 from prosodykit.errors import ProsodyError
 
@@ -86,19 +85,13 @@ def joined_splits(tracks: list[Track]) -> list[Track] | None:
     names = [name for track in tracks for name in track.sentences]
     if len(set(names)) < len(names) or any(track.tokens and not track.sentences for track in tracks):
         return None
-    by_speaker: dict[str | None, list[Track]] = {}
-    for track in filter(attrgetter("tokens"), tracks):
-        by_speaker.setdefault(track.speaker, []).append(track)
+    by_speaker = grouped((track.speaker, track) for track in tracks if track.tokens)
     return list(map(_in_spoken_order, by_speaker.values()))
 
 
 def _in_spoken_order(tracks: list[Track]) -> Track:
-    sentences: dict[str | None, list[tuple[Any, ...]]] = {}
-    for one in tracks:
-        for row in zip(
-            one.sentence_ids or (), one.tokens, one.starts_s, one.ends_s, one.punctuation or (), strict=True
-        ):
-            sentences.setdefault(row[0], []).append(row)
+    columns = ((one.sentence_ids or (), one.tokens, one.starts_s, one.ends_s, one.punctuation or ()) for one in tracks)
+    sentences = grouped((row[0], row) for own in columns for row in zip(*own, strict=True))
     ordered = spoken_order(list(sentences.values()), lambda rows: rows[0][2])
     ids, tokens, starts_s, ends_s, marks = map(list, zip(*(row for rows in ordered for row in rows), strict=True))
     known = {name: sentence for one in tracks for name, sentence in one.sentences.items()}
@@ -157,7 +150,7 @@ def _blocks(text: str, path: str) -> Iterator[_Block]:
 
 
 def _add_sentence(track: Track, name: str, comments: dict[str, str], rows: list[_Row]) -> None:
-    assert track.sentence_ids is not None and track.punctuation is not None
+    assert track.punctuation is not None
     nodes = [row for row in rows if "-" not in row[_ID]]
     if [int(row[_ID]) for row in nodes] != list(range(1, len(nodes) + 1)):
         raise ValueError("its words are not numbered 1, 2, 3")
@@ -179,16 +172,10 @@ def _add_sentence(track: Track, name: str, comments: dict[str, str], rows: list[
         if last and letters(row[_FORM]) != letters("".join(part[_FORM] for part in parts)):
             # "du" is "de le" in the tree, and leaves must spell what was said.
             leaves[int(first) - 1 : int(first) - 1 + len(parts)] = [row[_FORM], *"_" * (len(parts) - 1)]
-        track.tokens.append(row[_FORM])
-        track.starts_s.append(_seconds(_BEGIN, row, parts[0]))
-        track.ends_s.append(_seconds(_END, row, parts[-1]))
-        track.sentence_ids.append(name)
+        track.append(row[_FORM], _seconds(_BEGIN, row, parts[0]), _seconds(_END, row, parts[-1]), name)
         track.punctuation.append("")
-    words = track.tokens[first_word:]
-    if words:
-        labels: dict[str, str | None] = {
-            key: value for key, value in comments.items() if not _NOT_LABELS.fullmatch(key)
-        }
+    if words := track.tokens[first_word:]:
+        labels: Labels = {key: value for key, value in comments.items() if not _NOT_LABELS.fullmatch(key)}
         track.sentences[name] = Sentence(_text(comments, words), _tree(nodes, leaves), labels)
 
 

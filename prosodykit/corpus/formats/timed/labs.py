@@ -26,11 +26,10 @@ _SCORE = re.compile(rf"(?<!\s)\s++{_NUMBER}$")
 # A phone, perhaps with its context, then the word that it opens, if any. Each may have a score.
 _PHONE_AND_WORD = re.compile(rf"(?:\S{{1,4}}-)?(\S{{1,3}}?)(?:\+\S{{1,4}}|_[BIES])?(?:\s++{_NUMBER})?(?:\s++(\S++))?")
 _FESTIVAL = re.compile(r"^#[^\S\n]*+\n\s*+[\d.]++\s++\d++\s", re.MULTILINE)
+_Content = list[Track] | list[Tier] | str | None
 
 
-def read_lab(
-    path: str, sample_rate: int | None = None, audio: str | None = None
-) -> list[Track] | list[Tier] | str | None:
+def read_lab(path: str, sample_rate: int | None = None, audio: str | None = None) -> _Content:
     """Timed words or phrases, or a transcript, or None for phone labels. A `.wrd` needs its `sample_rate`."""
     text = read_text(path)
     if "\0" in text:
@@ -58,11 +57,8 @@ def read_lab(
         return rows[0][2] if last >= TIMIT_RATE / 4 and len(rows[0][0]) < len(rows[0][1]) else text
     if sample_rate is None and whole and len(rows) == 1 and " " in rows[0][2].strip():
         return rows[0][2]
-    for number, match in matches.items():
-        if match is None:
-            raise ProsodyError(
-                f"{path}, line {number} is not 'start end word' like the other lines. Mend or delete it."
-            )
+    if odd := [number for number, match in matches.items() if match is None]:
+        raise ProsodyError(f"{path}, line {odd[0]} is not 'start end word' like the other lines. Mend or delete it.")
     tokens = [_SCORE.sub("", row[2].strip()) if whole else row[2] for row in rows]
     phones = _phones_with_words(tokens, whole)
     if not phones and are_phones(tokens):
@@ -96,15 +92,13 @@ def _from_phones(pairs: list[tuple[str, str]], starts_s: list[float], ends_s: li
     track = Track([], [], [])
     for (phone, word), start_s, end_s in zip(pairs, starts_s, ends_s, strict=True):
         if word and not is_silence(phone):
-            track.tokens.append(word)
-            track.starts_s.append(start_s)
-            track.ends_s.append(end_s)
+            track.append(word, start_s, end_s)
         elif not is_silence(phone):
             track.ends_s[-1] = end_s
     return track
 
 
-def read_wrd(path: str, audio: str | None) -> list[Track] | list[Tier] | str | None:
+def read_wrd(path: str, audio: str | None) -> _Content:
     """A `.wrd` in samples of its audio, unless they plainly count at 16 kHz, as when TIMIT's audio was resampled."""
     if audio is None:
         return read_lab(path, TIMIT_RATE)

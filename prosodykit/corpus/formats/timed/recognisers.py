@@ -8,7 +8,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import nan
+from math import isnan, nan
 from typing import Any
 
 from prosodykit.corpus.audio import open_audio
@@ -215,14 +215,8 @@ def _tracks(entries: list[_Fields], layout: _Layout, transcript: str, audio: str
         items = [item._replace(channel=None) for item in items]
     if layout.words == "segments.*" or are_phrases([item.text for item in items]):
         return phrase_tracks(items, anonymous=layout.anonymous)
-    if layout is _LAYOUTS["transformers"] and audio and items and items[-1].end_s != items[-1].end_s:
-        with open_audio(audio) as opened:
-            items[-1] = items[-1]._replace(end_s=opened.duration_s)
-    if layout is _LAYOUTS["transformers"] and _are_letters(items):
-        items = [
-            item._replace(text=" " + item.text) if before.text == " " else item
-            for before, item in pairwise([Item(" "), *items])
-        ]
+    if layout is _LAYOUTS["transformers"]:
+        items = _as_transformers_means(items, audio)
     # Only Whisper's tokens begin with a space.
     recognised = layout.recognised or any(item.text.startswith(" ") and item.text.strip() for item in items)
     items = join_pieces(spaced_like(transcript, items) if layout is _LAYOUTS["OpenAI"] else items)
@@ -230,9 +224,15 @@ def _tracks(entries: list[_Fields], layout: _Layout, transcript: str, audio: str
     return speaker_tracks(items, anonymous=layout.anonymous, recognised=recognised, text=transcript if bare else None)
 
 
-def _are_letters(items: list[Item]) -> bool:
-    """A CTC model can time each letter, and the spaces between words."""
-    return all(len(item.text) == 1 for item in items) and any(item.text == " " for item in items)
+def _as_transformers_means(items: list[Item], audio: str | None) -> list[Item]:
+    """Its last chunk may have no end. A CTC model can time each letter, and the spaces between words."""
+    if audio and items and isnan(items[-1].end_s):
+        with open_audio(audio) as opened:
+            items[-1] = items[-1]._replace(end_s=opened.duration_s)
+    if all(len(item.text) == 1 for item in items) and any(item.text == " " for item in items):
+        pairs = pairwise([Item(" "), *items])
+        return [item._replace(text=" " + item.text) if before.text == " " else item for before, item in pairs]
+    return items
 
 
 def _items(entries: list[_Fields], layout: _Layout) -> Iterator[Item]:
