@@ -6,12 +6,12 @@ from typing import Any
 
 
 def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A package's `__getattr__`. `homes` gives each name's module within it; a name that is its own home is one."""
+    """A package's `__getattr__`. `homes` gives each name's module, relative to it; a name that is its own home is one."""
 
     def load(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module(f"{package}.{homes[name]}")
+        module = import_module(f".{homes[name]}", package)
         return module if homes[name] == name else getattr(module, name)
 
     return load

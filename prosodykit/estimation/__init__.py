@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from prosodykit.estimation.estimator import estimate
     from prosodykit.estimation.own_losses import from_losses
     from prosodykit.estimation.predictions import apply
+    from prosodykit.results.estimate import Result
 
-__all__ = ["apply", "estimate", "from_losses"]
-__getattr__ = lazy_names(__name__, {"apply": "predictions", "estimate": "estimator", "from_losses": "own_losses"})
+__all__ = ["Result", "apply", "estimate", "from_losses"]
+_HOMES = {"Result": ".results.estimate", "apply": "predictions", "estimate": "estimator", "from_losses": "own_losses"}
+__getattr__ = lazy_names(__name__, _HOMES)
