@@ -183,7 +183,7 @@ def test_a_wav_cut_short_says_how_much_is_lost(tmp_path):
 )
 @pytest.mark.parametrize("short_bytes", [0, 1 << 30], ids=["mapped", "read"])
 def test_files_joined_end_to_end_give_all_their_sound(tmp_path, monkeypatch, kind, subtype, between, short_bytes):
-    monkeypatch.setattr("prosodykit.corpus.audio.splitting._SHORT_BYTES", short_bytes)
+    monkeypatch.setattr("prosodykit.corpus.audio.concatenation._SHORT_BYTES", short_bytes)
     path, parts = tmp_path / f"a.{kind.lower()}", np.split(SWEEP, [2 * RATE, 7 * RATE])
     path.write_bytes(between.join(encoded(part, kind, subtype) for part in parts))
     samples = read_audio(path)[0]

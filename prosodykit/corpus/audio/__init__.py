@@ -12,10 +12,10 @@ import numpy as np
 import soundfile
 
 from prosodykit.corpus.audio.base import Audio, first_bytes, not_audio
+from prosodykit.corpus.audio.concatenation import Piece, find_pieces
 from prosodykit.corpus.audio.ffmpeg import FfmpegAudio
 from prosodykit.corpus.audio.joined import JoinedAudio
 from prosodykit.corpus.audio.sndfile import SndfileAudio
-from prosodykit.corpus.audio.splitting import Piece, find_pieces
 from prosodykit.corpus.audio.wav import plain_wav
 from prosodykit.errors import ProsodyError
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from prosodykit.corpus.audio.base import BLOCK_FRAMES, LENGTH_SLACK_S, Audio, not_audio
-from prosodykit.corpus.audio.splitting import Piece
+from prosodykit.corpus.audio.concatenation import Piece
 from prosodykit.errors import ProsodyError, import_extra
 
 

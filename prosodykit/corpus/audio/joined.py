@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from prosodykit.corpus.audio.base import Audio
-from prosodykit.corpus.audio.splitting import Piece
+from prosodykit.corpus.audio.concatenation import Piece
 from prosodykit.errors import ProsodyError
 
 # Rates that differ by more come from a damaged header, and resampling would fill the memory.

@@ -10,7 +10,7 @@ import numpy as np
 import soundfile
 
 from prosodykit.corpus.audio.base import BLOCK_FRAMES, LENGTH_SLACK_S, UNKNOWN_FRAMES, Audio, first_bytes
-from prosodykit.corpus.audio.splitting import Piece, PieceFile, id3_bytes, is_placeholder
+from prosodykit.corpus.audio.concatenation import Piece, PieceFile, id3_bytes, is_placeholder
 
 # In the log of WAV, AIFF, AU, Wave64 and RF64.
 _SHORT_DATA = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)

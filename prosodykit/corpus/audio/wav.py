@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from prosodykit.corpus.audio.base import BLOCK_FRAMES, Audio
-from prosodykit.corpus.audio.splitting import WAV_TRAILER_BYTES
+from prosodykit.corpus.audio.concatenation import WAV_TRAILER_BYTES
 
 # A WAV file's first 44 bytes: the RIFF header, the format chunk, and the next chunk's name and size.
 _WAV_HEADER = struct.Struct("<4s4x8sIHHI4xHH4sI")
