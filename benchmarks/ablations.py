@@ -7,7 +7,6 @@ python -m benchmarks.ablations real TABLE --target Y
 
 import time
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 

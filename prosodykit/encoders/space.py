@@ -17,10 +17,9 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 
 from prosodykit import __version__
-from prosodykit.cache import cache_entry
 from prosodykit.encoders.bins import Bins
 from prosodykit.encoders.devices import best_device
-from prosodykit.encoders.frozen.states import WriteRows, stored_array
+from prosodykit.encoders.frozen.states import cached_states
 from prosodykit.encoders.prosody import ProsodyEncoder
 from prosodykit.errors import ProsodyError
 from prosodykit.features.frames import F0, F1, F2, FRAME_RATE_HZ, PEAK_POWER, PEAK_WIDTH, SNR
@@ -122,15 +121,14 @@ def is_prosody_space(folder: str | Path) -> bool:
 def space_states(clips: Sequence[Clip], folder: str | Path, *, progress: Progress = SILENT) -> np.ndarray:
     """float16 [spans of all clips, width]: each clip's `span_states`, cached by the content of model and audio."""
     space = ProsodySpace.load(folder)
-    offsets = np.cumsum([0, *(len(clip.spans_s) for clip in clips)])
-
-    def fill(write: WriteRows) -> None:
-        progress.start(f"Encoding audio with {folder}", len(clips))
-        space.encoder.to(best_device())
-        for clip, first in zip(clips, offsets[:-1], strict=True):
-            write(first, space.span_states(clip))
-            progress.advance()
-
+    space.encoder.to(best_device())
     model = (Path(folder, name).read_bytes() for name in (SPACE_FILE, "config.json", "model.safetensors"))
-    path = cache_entry("space", __version__, *model, clips_digest(clips), suffix=".npy")
-    return stored_array(path, (int(offsets[-1]), space.encoder.config.hidden_size), fill)
+    return cached_states(
+        "space",
+        [__version__, *model, clips_digest(clips)],
+        ((number, space.span_states(clip)) for number, clip in enumerate(clips)),
+        sizes=[len(clip.spans_s) for clip in clips],
+        row_shape=(space.encoder.config.hidden_size,),
+        title=f"Encoding audio with {folder}",
+        progress=progress,
+    )

@@ -20,9 +20,10 @@ from safetensors.torch import load_file, save_file
 import prosodykit
 from prosodykit import ProsodyError, files, pools
 from prosodykit.encoders import Bins, ProsodyEncoder, ProsodyEncoderConfig, ProsodyT5
-from prosodykit.encoders.frozen.states import stored_array
+from prosodykit.encoders.frozen.states import cached_states
 from prosodykit.encoders.space import ProsodySpace
 from prosodykit.model_folders import check_model_folder
+from prosodykit.progress import SILENT
 from prosodykit.reading.learned import Learned
 from prosodykit_cli.main import main
 
@@ -113,9 +114,11 @@ def test_audio_that_ends_early_is_left_out_and_counted(tmp_path):
 def test_a_full_cache_disk_is_a_message_and_leaves_no_draft(tmp_path, monkeypatch):
     (draft := tmp_path / "draft").symlink_to("/dev/full")
     monkeypatch.setattr(files, "_draft_beside", lambda _: draft)
+    monkeypatch.setenv("PROSODYKIT_CACHE", str(tmp_path))
+    rows = ((item, np.ones(100_000)) for item in range(2))
     with pytest.raises(ProsodyError, match="No space left"):
-        stored_array(tmp_path / "states.npy", (2, 100_000), lambda write: write(1, np.ones(100_000)))
-    assert not list(tmp_path.iterdir())
+        cached_states("text", ["key"], rows, sizes=[1, 1], row_shape=(100_000,), title="", progress=SILENT)
+    assert list(tmp_path.rglob("*")) == [tmp_path / "text"]
 
 
 def test_a_full_disk_costs_the_model_and_not_the_estimate(tmp_path, monkeypatch):

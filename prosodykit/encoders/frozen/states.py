@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -13,8 +12,6 @@ from prosodykit.progress import Progress
 
 # Each item's number and its rows, in any order.
 Encoded = Generator[tuple[int, np.ndarray], None, None]
-# (first row, the values of that row and those after it)
-WriteRows = Callable[[int, np.ndarray], None]
 
 _TOKENISED_AT_ONCE = 4096
 _Text = TypeVar("_Text")
@@ -34,33 +31,18 @@ def cached_states(
 
     `encoded` is started only if the cache has nothing under `key`, so it should load its model itself.
     """
-    offsets = np.cumsum([0, *sizes])
-
-    def fill(write: WriteRows) -> None:
-        progress.start(title, len(sizes))
-        with closing(encoded):
-            for item, rows in encoded:
-                write(offsets[item], rows)
-                progress.advance()
-
-    return stored_array(cache_entry(kind, *key, suffix=".npy"), (int(offsets[-1]), *row_shape), fill)
-
-
-def stored_array(path: Path, shape: tuple[int, ...], fill: Callable[[WriteRows], None]) -> np.ndarray:
-    """The float16 array at `path`, mapped from disk. If it is absent, `fill` writes every row, in any order.
-
-    The draft is written and not mapped: on a full disk a write raises an error, and a mapping kills the process.
-    """
+    path, offsets = cache_entry(kind, *key, suffix=".npy"), np.cumsum([0, *sizes]).tolist()
     if not path.exists():
-        with atomic(path, through_link=False) as draft, draft.open("wb") as file:
-            np.lib.format.write_array_header_1_0(file, {"descr": "<f2", "fortran_order": False, "shape": shape})
-            start, row_bytes = file.tell(), 2 * int(np.prod(shape[1:]))
-
-            def write(first: int, rows: np.ndarray) -> None:
-                file.seek(start + int(first) * row_bytes)
+        progress.start(title, len(sizes))
+        # The draft is written and not mapped: on a full disk a write raises an error, and a mapping kills the process.
+        with atomic(path, through_link=False) as draft, draft.open("wb") as file, closing(encoded):
+            header = {"descr": "<f2", "fortran_order": False, "shape": (offsets[-1], *row_shape)}
+            np.lib.format.write_array_header_1_0(file, header)
+            start, row_bytes = file.tell(), 2 * int(np.prod(row_shape))
+            for item, rows in encoded:
+                file.seek(start + offsets[item] * row_bytes)
                 file.write(rows.astype("<f2").tobytes())
-
-            fill(write)
+                progress.advance()
     return np.load(path, mmap_mode="r")
 
 
