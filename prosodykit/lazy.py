@@ -6,7 +6,7 @@ from typing import Any
 
 
 def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A package's `__getattr__`. `homes` gives each name's module, relative to it; a name that is its own home is one."""
+    """A package's `__getattr__`. `homes` has each name's module, relative to it. A subpackage is its own home."""
 
     def load(name: str) -> Any:
         if name not in homes:

@@ -19,7 +19,7 @@ TRAIN, DEV, TEST = range(3)
 
 @dataclass(frozen=True)
 class Fold:
-    """Item indices. `inner` divides `train` into pairs of items to fit and development items to choose on."""
+    """Item indices, in rising order. `inner` divides `train` into items to fit and development items."""
 
     train: np.ndarray
     inner: list[tuple[np.ndarray, np.ndarray]]
