@@ -263,15 +263,17 @@ def test_a_wavs_other_chunks_are_not_sound(tmp_path, channels, before, after):
     np.testing.assert_array_equal(read_audio(path, channel=channels - 1)[0], written[:, -1] / 32768)
 
 
-def test_a_flac_that_does_not_state_its_length_is_whole(tmp_path):
+@pytest.mark.parametrize("stated", [0, 1, RATE, 10 * RATE - 1])
+@pytest.mark.parametrize(("repeats", "rate"), [(1, RATE), (4, 11_025)])
+def test_a_flac_that_states_no_length_or_too_little_is_whole(tmp_path, stated, repeats, rate):
     path = tmp_path / "piped.flac"
-    soundfile.write(path, SWEEP, RATE)
+    soundfile.write(path, np.tile(SWEEP, repeats), rate)
     content = bytearray(path.read_bytes())
-    content[22:26] = bytes(4)
+    content[22:26] = stated.to_bytes(4)
     path.write_bytes(content)
     with open_audio(path) as audio:
-        assert audio.duration_s == 10
-        assert sum(map(len, audio.blocks())) == len(SWEEP)
+        assert audio.duration_s == repeats * len(SWEEP) / rate
+        assert sum(map(len, audio.blocks())) == repeats * len(SWEEP)
 
 
 @pytest.mark.parametrize(

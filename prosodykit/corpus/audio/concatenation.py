@@ -43,6 +43,8 @@ _RF64_SIZES = slice(20, 36)
 
 # The marker, and the header of the STREAMINFO block when other blocks follow it (RFC 9639).
 _FLAC_START = b"fLaC\0\0\0\x22"
+_FLAC_FRAME = b"\xff\xf8"
+_FLAC_TAIL_BYTES = 1 << 17  # The last frame starts within these.
 # The first page of a stream has the flag 2, and no position yet (RFC 3533).
 _FIRST_OGG_PAGE = b"OggS\0\2" + bytes(8)
 
@@ -195,7 +197,39 @@ def _flacs(content: _Content) -> Iterator[Piece]:
         while (at := content.rfind(mark, first + 1, at)) > 0:
             starts.append(at)
     starts.sort()
-    return map(Piece, starts, [*starts[1:], len(content)])
+    for start, stop in zip(starts, [*starts[1:], len(content)], strict=True):
+        info = (start or first) + len(_FLAC_START)
+        block, fields = (int.from_bytes(content[info + at : info + end]) for at, end in ((2, 4), (10, 18)))
+        # The last 36 bits count the samples. With 0 there, the decoder reads to the end.
+        if 0 < (stated := fields % 2**36) < _flac_samples(content, start, stop, block):
+            yield Piece(start, stop, content[start : info + 10] + (fields - stated).to_bytes(8))
+        else:
+            yield Piece(start, stop)
+
+
+def _flac_samples(content: _Content, start: int, stop: int, block: int) -> int:
+    """At least so many, by the last frame's header, where earlier frames hold `block` each. 0 if none is found."""
+    at = stop
+    while (at := content.rfind(_FLAC_FRAME, max(start, stop - _FLAC_TAIL_BYTES), at)) >= 0:
+        header = content[at : at + 16].ljust(16)
+        size_code, rate_code = divmod(header[2], 16)
+        # The frame's number is coded as UTF-8 codes a letter. A size or rate that has no code follows it.
+        number = header[4:8].decode(errors="replace")[0]
+        size_at = 4 + len(number.encode())
+        rate_at = size_at + {6: 1, 7: 2}.get(size_code, 0)
+        if not _crc8(header[: rate_at + {12: 1, 13: 2, 14: 2}.get(rate_code, 0) + 1]):
+            size = 1 << size_code if size_code >= 8 else int.from_bytes(header[size_at:rate_at]) + 1
+            return ord(number) * block + size
+    return 0
+
+
+def _crc8(data: bytes) -> int:
+    remainder = 0
+    for byte in data:
+        remainder ^= byte
+        for _ in range(8):
+            remainder = remainder << 1 ^ 0x107 if remainder & 0x80 else remainder << 1
+    return remainder
 
 
 def _mp4s(content: _Content) -> Iterator[Piece]:
