@@ -30,12 +30,12 @@ def apply(model: Path, table: Path, out: Path) -> None:
     check_outputs(table, out)
 
     with loading():
-        from prosodykit.estimation import predictions as applying
+        from prosodykit.estimation import apply as predict
         from prosodykit.report.predictions import save_predictions
         from prosodykit.report.progress import terminal_progress
 
     with terminal_progress() as progress, warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: progress.say(str(message))
-        predictions = applying.apply(model, table, progress=progress)
+        predictions = predict(model, table, progress=progress)
     save_predictions(predictions, out)
     click.echo(f"Wrote {predictions.num_rows - predictions['prediction'].null_count:,} predictions to {out}.")

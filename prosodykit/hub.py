@@ -67,10 +67,15 @@ def load_config(name: str, remedy: str) -> Any:
     return config
 
 
+def load_network(name: str, remedy: str) -> Any:
+    """A checkpoint without its head, in float32."""
+    return load_part("AutoModel", name, remedy, **_SAFELY)
+
+
 def load_encoder(name: str, remedy: str) -> Any:
     """A checkpoint without its head or decoder, in float32."""
     load_config(name, remedy)
-    return encoder_of(load_part("AutoModel", name, remedy, **_SAFELY))
+    return encoder_of(load_network(name, remedy))
 
 
 def encoder_of(model: Any) -> Any:

@@ -63,7 +63,7 @@ def takes(options: Callable[_P, _Options]) -> Callable[[Callable[[_Options], _Re
     return decorate
 
 
-def listed(value: object, *, split: bool = True) -> list[str]:
+def distinct_names(value: object, *, split: bool = True) -> list[str]:
     """Distinct names, from one or from a list; with `split`, also from text with commas."""
     given = [] if value is None else value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     names = (name.strip() for part in given for name in (str(part).split(",") if split else [str(part)]))

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, DynamicCache, EncoderDecoderCache, T5Config
+from transformers import DynamicCache, EncoderDecoderCache, T5Config
 from transformers.modeling_outputs import Seq2SeqLMOutput
 from transformers.models.t5.modeling_t5 import T5Stack
 
@@ -18,7 +18,7 @@ from prosodykit.encoders.layers import FORBIDDEN, mean_loss
 from prosodykit.encoders.processor import ProsodyProcessor
 from prosodykit.encoders.prosody import ProsodyEncoder, ProsodyEncoderConfig
 from prosodykit.errors import ProsodyError, UsageError
-from prosodykit.hub import DEFAULT_T5, fetching
+from prosodykit.hub import DEFAULT_T5, load_network
 from prosodykit.reading.trees import CLOSE_SYMBOL, END, FIXED_NAMES, RARE_TAG, SYMBOLS_A_WORD, TREE_TARGETS, is_phrase
 
 T5_REMEDY = "Name a T5 checkpoint or its folder, such as google-t5/t5-small."
@@ -98,8 +98,7 @@ class ProsodyT5(ProsodyModel):
             raise UsageError(f"ProsodyT5 writes trees. Fit the processor with a target of {', '.join(TREE_TARGETS)}.")
         if processor.text_model not in (None, name):
             raise UsageError(f"The processor has the tokens of '{processor.text_model}', which '{name}' cannot read.")
-        with fetching(name, T5_REMEDY):
-            donor = AutoModel.from_pretrained(name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False)
+        donor = load_network(name, T5_REMEDY)
         if donor.config.model_type not in ("t5", "mt5"):
             raise ProsodyError(f"The model '{name}' is a {donor.config.model_type}, not a T5. {T5_REMEDY}")
         sizes = ("vocab_size", "d_model", "d_kv", "d_ff", "num_layers", "num_decoder_layers", "num_heads")

@@ -16,7 +16,7 @@ from prosodykit.estimation.saved_model import DESCRIPTION_FILE, ModelNotSavedErr
 from prosodykit.estimation.study import fit_study, prepare_study
 from prosodykit.estimation.targets import derived_targets, target_kind
 from prosodykit.model_folders import check_model_folder
-from prosodykit.options import listed, refuse, takes
+from prosodykit.options import distinct_names, refuse, takes
 from prosodykit.pools import dask_executor
 from prosodykit.reading.clips import CLIP_COLUMNS
 from prosodykit.reading.ledger import Ledger
@@ -63,11 +63,12 @@ def estimate(options: EstimateOptions) -> Result:
 
 def _spelled_out(options: EstimateOptions, source: TableSource) -> EstimateOptions:
     """With names as the table spells them, lists as lists, and None for a channel that is left out."""
+    given = distinct_names(options.given, split=isinstance(options.given, str))
     return replace(
         options,
         feature=resolve_features(options.feature, source, [PRETRAINED]),
         target=source.spelled(options.target, derived_targets()),
-        given=listed(map(source.spelled, listed(options.given, split=isinstance(options.given, str))), split=False),
+        given=distinct_names(map(source.spelled, given), split=False),
         text_model=str(options.text_model) if options.text_model and options.text_model != "none" else None,
         audio_model=str(options.audio_model or DEFAULT_AUDIO_MODEL) if options.audio or options.audio_model else None,
         prosody_model=str(options.prosody_model) if options.prosody_model else None,

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 from prosodykit import __version__
 from prosodykit.errors import ProsodyError, unknown_choice
-from prosodykit.options import listed, refuse, takes
+from prosodykit.options import distinct_names, refuse, takes
 from prosodykit.pools import available_cores
 from prosodykit.progress import SILENT, Progress
 from prosodykit.reading.labels import check_classes, read_labels
@@ -53,7 +53,8 @@ def analyse_style(given: StyleOptions) -> StyleResult:
 
 def _resolved(given: StyleOptions, source: TableSource) -> StyleOptions:
     """Without the table and the reporter, since worker processes are sent a copy."""
-    probes = [name.lower() for name in listed(given.probe)]
+    text_models = [name for name in distinct_names(given.text_model) if name.lower() != "none"]
+    probes = [name.lower() for name in distinct_names(given.probe)]
     for name in probes:
         if name not in [*FAMILIES, "all"]:
             raise unknown_choice("probe", name, [*FAMILIES, "all"])
@@ -61,13 +62,13 @@ def _resolved(given: StyleOptions, source: TableSource) -> StyleOptions:
         given,
         table=None,
         progress=SILENT,
-        speech=listed(given.speech),
-        feature=resolve_features(listed(given.feature), source) if given.feature else None,
-        text_model=[] if given.validate else [name for name in listed(given.text_model) if name.lower() != "none"],
+        speech=distinct_names(given.speech),
+        feature=resolve_features(distinct_names(given.feature), source) if given.feature else None,
+        text_model=[] if given.validate else text_models,
         # The linear probe always runs, since it gives the bits.
         probe=[name for name in FAMILIES if name == LINEAR or {name, "all"} & set(probes)],
         group=source.spelled(given.group) if given.group else None,
-        speaker=listed(given.speaker, split=False),
+        speaker=distinct_names(given.speaker, split=False),
         validate=source.spelled(given.validate) if given.validate else None,
     )
 

@@ -10,7 +10,7 @@ from prosodykit.estimation.design.sittings import groups_for_label
 from prosodykit.progress import Progress
 from prosodykit.reading.labels import MAX_CLASSES, Labels, without_lone_classes
 from prosodykit.reading.ledger import Ledger
-from prosodykit.reading.words import number
+from prosodykit.reading.words import dense, number
 from prosodykit.results.style import Validation
 from prosodykit.style.clusters import cluster
 from prosodykit.style.inputs.erasure import erase_length
@@ -36,7 +36,7 @@ def validate(
 ) -> list[Validation]:
     """Each space against the label and, where there are several speakers, against the speaker."""
     label, rows = str(options.validate), utterances.as_words()
-    speakers = np.unique(utterances.speakers, return_inverse=True)[1]
+    speakers = dense(utterances.speakers)
     axes = {}
     if label != "speaker":
         grouping = choose_groups(rows, options.group)
@@ -70,7 +70,7 @@ def validate(
 def _within_speakers(utterances: Utterances, speakers: np.ndarray, column: str | None, ledger: Ledger) -> Grouping:
     """A speaker must be on both sides to be recognised: `column` or recordings, if a speaker typically has several."""
     for name in filter(None, (column, "recording")):
-        codes = np.unique(np.array(utterances.rows[name].to_pylist(), dtype=str), return_inverse=True)[1]
+        codes = dense(np.array(utterances.rows[name].to_pylist(), dtype=str))
         if np.median(np.bincount(np.unique([speakers, codes], axis=1)[0])) >= FOLDS:
             return Grouping(name, codes)
     ledger.notes.append("Speakers have too few recordings to keep apart, so their F1 may reflect the recording.")

@@ -10,6 +10,7 @@ from prosodykit.estimation.design.groups import LEANS_ON_GROUP, agreement
 from prosodykit.estimation.learners.linear import Opinion
 from prosodykit.estimation.learners.logistic import loss_and_residuals
 from prosodykit.reading.normalisation import voices_are_nuisance
+from prosodykit.reading.words import dense
 from prosodykit.results.statistics import text_clusters
 
 _MAX_WEIGHT = 2.5
@@ -98,7 +99,7 @@ def _trust(change: np.ndarray, residuals: np.ndarray, panel: Panel) -> float:
         texts = text_clusters(panel.scripts)
         found.append(_beyond_chance(gains, texts, chance(texts)))
     if panel.speakers is not None:
-        speakers = np.unique(panel.speakers, return_inverse=True)[1]
+        speakers = dense(panel.speakers)
         own = np.stack([np.bincount(speakers, row) for row in residuals]) / np.bincount(speakers)
         within = residuals - voices_are_nuisance(speakers, panel.classes) * own[:, speakers]
         level = chance(speakers) if panel.known_voices is None else _CHANCE_FOR_KNOWN_VOICES
@@ -108,7 +109,7 @@ def _trust(change: np.ndarray, residuals: np.ndarray, panel: Panel) -> float:
 
 def _beyond_chance(gains: np.ndarray, clusters: np.ndarray, chance: float) -> float:
     """From 0, where the items' first-order `gains` could be chance across the `clusters`, towards 1."""
-    groups = np.unique(clusters, return_inverse=True)[1]
+    groups = dense(clusters)
     groups = groups if groups.max() >= 2 else np.arange(len(gains))
     count = groups.max() + 1
     if gains.sum() <= 0 or count < 2:

@@ -31,19 +31,20 @@ def checkpoint_origin(name: str, remedy: str) -> str:
 
 def run_jobs(jobs: Mapping[_Key, TuningJob], step: str, run: Run) -> tuple[dict[_Key, Tuned], list[dict[str, Any]]]:
     """Each job's one fit, or its trial with the least development loss; and a record of each, for the result."""
-    listed, trials = list(jobs.values()), run.options.sweep
-    run.options.progress.start(step, len(listed) * trials + sum(job.keeps for job in listed) if trials else len(listed))
+    ordered, trials = list(jobs.values()), run.options.sweep
+    fits = len(ordered) * trials + sum(job.keeps for job in ordered) if trials else len(ordered)
+    run.options.progress.start(step, fits)
     if trials:
-        best = _sweep(listed, trials, run)
+        best = _sweep(ordered, trials, run)
         # Keeping every trial's weights would fill the disk, so the winner is fitted again.
-        again = _fit_all([(job, won.settings, True) for job, won in zip(listed, best, strict=True) if job.keeps], run)
-        best = [next(again) if job.keeps else won for job, won in zip(listed, best, strict=True)]
+        again = _fit_all([(job, won.settings, True) for job, won in zip(ordered, best, strict=True) if job.keeps], run)
+        best = [next(again) if job.keeps else won for job, won in zip(ordered, best, strict=True)]
     else:
-        best = list(_fit_all([(job, job.recipe.settings, job.keeps) for job in listed], run))
-    for job, tuned in zip(listed, best, strict=True):
+        best = list(_fit_all([(job, job.recipe.settings, job.keeps) for job in ordered], run))
+    for job, tuned in zip(ordered, best, strict=True):
         if not tuned.step:
             raise ProsodyError(f"The fit of {job.name} diverged: its loss is not finite. Lower --learning-rate.")
-    return dict(zip(jobs, best, strict=True)), list(map(_record, listed, best))
+    return dict(zip(jobs, best, strict=True)), list(map(_record, ordered, best))
 
 
 def _sweep(jobs: Sequence[TuningJob], trials: int, run: Run) -> list[Tuned]:

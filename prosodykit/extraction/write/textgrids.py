@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, content_digest, written_digests
+from prosodykit.corpus.finding.earlier_outputs import EXPORT_MARK, written_digests
+from prosodykit.corpus.formats.decoding import content_digest
 from prosodykit.corpus.formats.tiered.textgrid import read_textgrid
 from prosodykit.corpus.output_files import NOT_SAVED, file_for, textgrid_bytes, write_file
 from prosodykit.corpus.problems import Problem, listed
 from prosodykit.corpus.recording import Recording
-from prosodykit.corpus.token_tracks import Tier
+from prosodykit.corpus.token_tracks import Tier, grouped
 from prosodykit.errors import ProsodyError
 from prosodykit.extraction.write.second_pass import TableParts
 from prosodykit.files import unwritable
@@ -60,9 +61,7 @@ def _own_tiers(sources: tuple[tuple[str, str], ...]) -> list[Tier]:
 
 
 def _tiers(columns: dict[str, list], names: tuple[str, ...]) -> Iterator[Tier]:
-    by_speaker: dict[str, list[int]] = {}
-    for row, speaker in enumerate(columns["speaker"]):
-        by_speaker.setdefault(speaker, []).append(row)
+    by_speaker = grouped((speaker, row) for row, speaker in enumerate(columns["speaker"]))
     for speaker, rows in by_speaker.items():
         starts_s, ends_s = (np.array([columns[edge][row] for row in rows], float) for edge in ("start_s", "end_s"))
         for name in names:

@@ -7,7 +7,7 @@ import numpy as np
 from prosodykit.errors import ProsodyError
 from prosodykit.estimation.design.folds import FOLDS, Design, Fold, make_folds
 from prosodykit.estimation.design.groups import choose_groups
-from prosodykit.reading.words import number
+from prosodykit.reading.words import dense, number
 from prosodykit.results.statistics import Losses
 from prosodykit.style.inputs.utterances import Utterances
 
@@ -79,5 +79,5 @@ def _sources(utterances: Utterances, column: str | None) -> tuple[str, np.ndarra
     names = [str(name) for name in utterances.rows["recording"].to_pylist()]
     folders = [name.rpartition("/")[0] for name in names]
     if are_clips(grouping.codes) and len(set(folders)) >= FOLDS:
-        return "folder", np.unique(folders, return_inverse=True)[1], folders
+        return "folder", dense(np.array(folders)), folders
     return grouping.column, grouping.codes, names

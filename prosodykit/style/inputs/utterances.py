@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from prosodykit.errors import unknown_choice
 from prosodykit.estimation.design.groups import script_codes
-from prosodykit.options import listed
+from prosodykit.options import distinct_names
 from prosodykit.reading.clips import CLIP_COLUMNS
 from prosodykit.reading.ledger import Ledger
 from prosodykit.reading.prosody import feature_columns
@@ -70,7 +70,7 @@ def usable_words(source: TableSource, options: StyleOptions, ledger: Ledger) -> 
         names = _speaker_names(words)
         known = set(names)
         # A comma joins names, unless it is part of one: "Smith, Ann".
-        chosen = [name for given in options.speaker for name in listed(given, split=given not in known)]
+        chosen = [name for given in options.speaker for name in distinct_names(given, split=given not in known)]
         for name in set(chosen) - known:
             raise unknown_choice("speaker", name, sorted(known))
         words = words.subset(np.isin(names, chosen))
